@@ -1,0 +1,1 @@
+"""Tables, QC, folds, training sets and weights."""

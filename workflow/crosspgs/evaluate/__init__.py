@@ -1,0 +1,1 @@
+"""Accuracy of scores in test people."""

@@ -1,0 +1,1 @@
+"""One module per figure: table in, figure out."""

@@ -1,0 +1,1 @@
+"""Genotype files, and arithmetic on their packed form."""

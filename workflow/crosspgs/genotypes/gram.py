@@ -1,0 +1,116 @@
+"""Gram blocks of a changing set of variants."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosspgs.genotypes.jit import aligned_zeros, kernel
+from crosspgs.genotypes.kernels import BYTE_UNIT
+from crosspgs.genotypes.panel import UNSCALED, Panel
+
+_ROWS_AT_ONCE = 128
+
+
+class Part(NamedTuple):
+    """The people of one block: a span of slots, each perhaps scaled by a factor from 0 to 1."""
+
+    span: slice
+    scales: np.ndarray = UNSCALED
+
+
+def weighted_parts(panel: Panel, weights: np.ndarray) -> tuple[list[Part], np.ndarray]:
+    """Return parts, and a multiplier for each, whose blocks sum to about X' diag(weights) X.
+
+    A byte resolves √weight over a limited range, so where many people lie far below their group's
+    largest weight, they get a part of their own.
+    """
+    parts, multipliers = [], []
+    for span, size in zip(panel.layout.spans, panel.layout.sizes, strict=True):
+        roots = np.sqrt(weights[span])
+        for level in range(4):
+            if (top := roots.max()) == 0:
+                break
+            faint = (roots > 0) & (roots < top / 12)
+            faint &= level < 3 and np.count_nonzero(faint) > size / 4
+            steps = np.maximum(np.rint(roots / top * BYTE_UNIT), roots > 0) * ~faint
+            parts.append(Part(span, (steps / BYTE_UNIT).astype(np.float32)))
+            multipliers.append(top**2)
+            roots = roots * faint
+    return parts, np.array(multipliers)
+
+
+class GramBlocks:
+    """Each part's X'X, X'Z and Z'Z, for the variants asked for and q × slots `covariates` Z.
+
+    The parts default to the panel's groups. Any weighting of the groups is then a sum of the same
+    blocks, which serve a whole grid. X is rounded to bytes in X'Z as in X'X, which keeps the joint
+    matrix positive semi-definite. The first covariate is the intercept; `gram` has it projected
+    out, which lets single precision suffice: X'X = gram + mean mean', for each part's `means`.
+    """
+
+    def __init__(self, panel: Panel, covariates: np.ndarray, parts: list[Part] | None = None) -> None:
+        self.panel = panel
+        self._parts = parts or [Part(span) for span in panel.layout.spans]
+        self._covariates = []
+        for span, scales in self._parts:
+            scales = scales if len(scales) else np.ones(span.stop - span.start, np.float32)
+            scaled = aligned_zeros((len(covariates), len(scales)))
+            self._covariates.append((np.multiply(covariates[:, span], scales, out=scaled), scales))
+        self.inner = np.array([scaled @ scaled.T for scaled, _ in self._covariates])
+        self.gram = np.empty((len(self._parts), 0, 0), np.float32)
+        self.cross = np.empty((len(self._parts), 0, len(covariates)))
+        self._variants = np.empty(0, np.int64)  # The variant in each row in use.
+
+    def locate(self, variants: np.ndarray) -> np.ndarray:
+        """Return the rows that hold `variants`."""
+        order = np.argsort(self._variants)
+        return order[np.searchsorted(self._variants, variants, sorter=order)]
+
+    def means(self, rows: np.ndarray) -> np.ndarray:
+        """Return each part's X'1 / √(1'1), as parts × rows."""
+        return self.cross[:, rows, 0] / np.sqrt(self.inner[:, :1, 0])
+
+    def require(self, variants: np.ndarray) -> None:
+        """Compute what is missing for distinct `variants`, in the rows of those no longer wanted."""
+        new = np.setdiff1d(variants, self._variants, assume_unique=True)
+        size = len(self._variants)
+        spare = np.flatnonzero(~np.isin(self._variants, variants, assume_unique=True))
+        rows = np.append(spare, np.arange(size, len(variants)))[: len(new)]
+        if len(variants) > self.gram.shape[1]:
+            self._grow(len(variants) * 5 // 4)
+        self._variants = np.append(self._variants, new[len(spare) :])
+        self._variants[rows] = new
+        order = np.append(np.setdiff1d(np.arange(len(self._variants)), rows), rows)
+        starts = range(len(order) - len(new), len(order), _ROWS_AT_ONCE)[::-1]
+        self.panel.workers.map(lambda at: self._fill_cross(order[at : at + _ROWS_AT_ONCE]), starts)
+        self.panel.workers.map(lambda at: self._fill_gram(order[: at + _ROWS_AT_ONCE], at), starts)
+
+    def _grow(self, room: int) -> None:
+        size, old_gram, old_cross = len(self._variants), self.gram, self.cross
+        self.gram = np.empty((len(old_gram), room, room), np.float32)
+        self.cross = np.empty((len(old_gram), room, old_cross.shape[2]))
+        self.gram[:, :size, :size] = old_gram[:, :size, :size]
+        self.cross[:, :size] = old_cross[:, :size]
+
+    def _fill_cross(self, rows: np.ndarray) -> None:
+        for part, (covariates, scales) in enumerate(self._covariates):
+            start, variants = self._parts[part].span.start, self._variants[rows]
+            cross = self.panel.correlate(covariates, variants, start=start, scales=scales)
+            self.cross[part, rows] = cross.T
+
+    def _fill_gram(self, rows: np.ndarray, first_new: int) -> None:
+        variants, means = self._variants[rows], np.ascontiguousarray(self.means(rows))
+        for part, (span, scales) in enumerate(self._parts):
+            block = self.panel.gram(variants[first_new:], variants, span, scales)
+            _store(block, means[part], rows, self.gram[part])
+
+
+@kernel
+def _store(block: np.ndarray, means: np.ndarray, rows: np.ndarray, gram: np.ndarray) -> None:
+    """Centre the `block` of the last few `rows` against all of them, and store it both ways."""
+    first = len(rows) - len(block)
+    for start in range(0, len(rows), 16):
+        for a in range(len(block)):
+            for b in range(start, min(start + 16, len(rows))):
+                value = block[a, b] - means[first + a] * means[b]
+                gram[rows[first + a], rows[b]] = gram[rows[b], rows[first + a]] = value

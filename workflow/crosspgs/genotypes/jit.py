@@ -1,0 +1,68 @@
+"""The decorator that compiles kernels, and the cache that keeps them."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import binding
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numpy.typing import DTypeLike
+
+from crosspgs.caches import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SETTINGS: Any = numba.config
+_enabled = _SETTINGS.CPU_FEATURES
+if _enabled is None:
+    _enabled = binding.get_host_cpu_features().flatten()
+CPU_FEATURES = frozenset(name[1:] for name in _enabled.split(",") if name.startswith("+"))
+
+
+def _kernel_cache() -> str:
+    """Return a folder per processor type and version of the vector primitives.
+
+    Unlike cluster nodes would race for numba's file names in one folder, and numba does not
+    notice when an intrinsic in another file changes.
+    """
+    here = Path(__file__)
+    key = hashlib.sha256(f"{_enabled} {numba.__version__}".encode())
+    key.update(here.read_bytes() + here.with_name("simd.py").read_bytes())
+    return str(Path(_SETTINGS.CACHE_DIR or cache_folder(), "kernels", key.hexdigest()[:16]))
+
+
+class _KernelCache(FunctionCache):
+    """numba's cache, in our folder, loaded without the half second of setting up its compiler."""
+
+    folder = _kernel_cache()
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        users_folder, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, self.folder
+        try:
+            super().__init__(function)
+        finally:
+            _SETTINGS.CACHE_DIR = users_folder
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` to run without the GIL. Sums may be reordered; inf and NaN hold."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    compiled: Any = numba.njit(function, **options)  # type: ignore[call-overload]
+    compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,151 @@
+"""Matrix products on packed genotypes.
+
+`data` holds a variant per row: four hard calls to a byte (3 is missing), or one 16-bit dosage per
+person. `rows` picks variants, and `fills` gives the value of a missing call in each of them.
+`scales` is empty, or holds a factor from 0 to 1 for each person: see `_rescale`.
+"""
+
+import numpy as np
+
+from crosspgs.genotypes.jit import kernel
+from crosspgs.genotypes.simd import STRIPE, TILE, dot_tile, expand, prefetch
+
+DOSAGE_UNIT = 16384
+DOSAGE_MISSING = 65535
+BYTE_UNIT = 63  # One allele as a byte. Two still fit a signed byte.
+
+
+@kernel
+def _scratch(like: np.ndarray, rows: int, width: int) -> np.ndarray:
+    raw = np.empty(rows * width + 64, like.dtype)
+    start = (64 - np.int64(raw.ctypes.data) % 64) % 64 // like.itemsize
+    return raw[start : start + rows * width].reshape(rows, width)
+
+
+@kernel
+def _unpack_row(
+    data: np.ndarray, row: int, fill: float, start: int, size: int, out: np.ndarray, line: int
+) -> None:
+    """Write people `start` to `start + size` of one variant to `out[line]`, as doubles or bytes."""
+    unit, half = (BYTE_UNIT, 0.5) if out.itemsize == 1 else (1, 0.0)
+    if data.itemsize == 1:
+        for at in range(0, size, STRIPE):
+            expand(data, row, (start + at) // 4, out, line, at, unit, fill * unit + half)
+    else:
+        for i in range(size):
+            dosage = data[row, np.uint64(start + i)]
+            out[line, i] = (fill if dosage == DOSAGE_MISSING else dosage / DOSAGE_UNIT) * unit + half
+
+
+@kernel
+def _rescale(out: np.ndarray, line: int, scales: np.ndarray) -> None:
+    """Turn `out[line]` into its value in bytes, times each person's scale, rounded."""
+    half = np.float32(0.5)
+    for i in range(len(scales)):
+        byte = out[line, i] if out.itemsize == 1 else np.floor(out[line, i] * BYTE_UNIT + 0.5)
+        out[line, i] = np.int32(np.float32(byte) * scales[i] + half)
+
+
+@kernel
+def unpack(
+    data: np.ndarray,
+    rows: np.ndarray,
+    fills: np.ndarray,
+    start: int,
+    scales: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` (variants × people from `start`) with doubles, or bytes in units of BYTE_UNIT."""
+    for j in range(len(rows)):
+        _unpack_row(data, rows[j], fills[j], start, out.shape[1], out, j)
+        _rescale(out, j, scales)
+
+
+@kernel
+def to_bytes(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Round each row to at most 127 steps either way, and return the size of its step.
+
+    What rounding leaves over stays in `rows`.
+    """
+    steps = np.empty(len(rows), rows.dtype)
+    for k in range(len(rows)):
+        largest = np.int32(0)  # The bits of a non-negative float sort as it does, and vectorise.
+        for i in range(rows.shape[1]):
+            largest = max(largest, np.float32(abs(rows[k, i])).view(np.int32))
+        steps[k] = max(np.int32(largest).view(np.float32) / 127, 1e-36)
+        step, per_step = steps[k], np.float32(1) / steps[k]
+        for i in range(rows.shape[1]):
+            count = np.rint(rows[k, i] * per_step)
+            out[k, i] = np.int32(count)
+            rows[k, i] -= count * step
+    return steps
+
+
+@kernel
+def correlate(
+    data: np.ndarray,
+    rows: np.ndarray,
+    fills: np.ndarray,
+    columns: np.ndarray,
+    start: int,
+    scales: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add X'R to `out` (K × variants), where R is `columns`: K × people from `start`.
+
+    With byte `columns`, X is unpacked to bytes too and the sums are exact integers.
+    """
+    stop = start + columns.shape[1]
+    width = 4096 // columns.itemsize  # The tile stays in the first-level cache.
+    people_per_item = 4 if data.itemsize == 1 else 1
+    tile, sums = _scratch(columns, TILE, width), np.empty((TILE, TILE))
+    for block in range(0, len(rows), 128):
+        end = min(block + 128, len(rows))
+        for at in range(start, stop, width):
+            size = min(width, stop - at)
+            for j in range(block, end, TILE):
+                height = min(TILE, end - j)
+                for a in range(height):
+                    ahead = rows[min(j + a + 2 * TILE, end - 1)]
+                    for i in range(at, at + size, STRIPE):
+                        prefetch(data, ahead, i // people_per_item)
+                    _unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a)
+                    _rescale(tile, a, scales[at - start : at - start + size])
+                tile[height:] = 0
+                for k in range(0, len(columns), TILE):
+                    dot_tile(tile, columns, k, at - start, size, sums)
+                    for b in range(min(TILE, len(columns) - k)):
+                        for a in range(height):
+                            out[k + b, j + a] += sums[b, a]
+
+
+@kernel
+def combine(
+    data: np.ndarray,
+    rows: np.ndarray,
+    fills: np.ndarray,
+    effects: np.ndarray,
+    start: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
+    """Add Xβ over people `start` to `stop` to `out`; `effects` is len(out) × variants."""
+    depth, width = 8, 512
+    tile, factors = _scratch(out, depth, width), np.zeros(depth)
+    tile[:] = 0
+    for block in range(start, stop, 4 * width):
+        for j in range(0, len(rows), depth):
+            height = min(depth, len(rows) - j)
+            for at in range(block, min(block + 4 * width, stop), width):
+                size = min(width, stop - at)
+                for a in range(height):
+                    _unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a)
+                for k in range(len(out)):
+                    for a in range(depth):
+                        factors[a] = effects[k, j + a] if a < height else 0.0
+                    b0, b1, b2, b3 = factors[0], factors[1], factors[2], factors[3]
+                    b4, b5, b6, b7 = factors[4], factors[5], factors[6], factors[7]
+                    for i in range(size):
+                        front = b0 * tile[0, i] + b1 * tile[1, i] + b2 * tile[2, i] + b3 * tile[3, i]
+                        back = b4 * tile[4, i] + b5 * tile[5, i] + b6 * tile[6, i] + b7 * tile[7, i]
+                        out[k, np.uint64(at + i)] += front + back

@@ -1,0 +1,86 @@
+"""The text files beside the genotypes: .fam, .psam, .bim and .pvar."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import zstandard
+
+from crosspgs.errors import InputError
+
+AUTOSOMES = [str(number) for number in range(1, 23)]
+_CHROMOSOME_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+_QUALITY = r"(?:^|;)(?:INFO|R2|DR2)=([-+.\deE]+)"
+
+
+def count_records(path: Path) -> int:
+    """Count the lines of a .fam or .bim, without parsing them."""
+    text = path.read_bytes().strip()
+    return text.count(b"\n") + 1 if text else 0
+
+
+def read_samples(path: Path) -> pd.DataFrame:
+    """Read a .fam or .psam as FID ("0" where absent) and IID, both text."""
+    table = _read(path, ["FID", "IID"], needs=["IID"], header=r"#[FI]ID")
+    return pd.DataFrame({"FID": table.get("FID", "0"), "IID": table["IID"]})
+
+
+def read_variants(path: Path) -> pd.DataFrame:
+    """Read a .bim or .pvar as chrom, pos, id, ref, alt and info (imputation quality, or NaN).
+
+    A multi-allelic record has all its ALT alleles in `alt`, separated by commas.
+    """
+    needs = ["CHROM", "POS", "ID", "REF", "ALT"]
+    table = _read(path, ["CHROM", "ID", "CM", "POS", "ALT", "REF"], needs=needs, header="#CHROM")
+    try:
+        positions = table["POS"].astype(np.int64)
+    except ValueError as error:
+        raise InputError(f"{path}: a position is not a whole number ({error}).") from None
+    names = {code: normalise_chromosome(code) for code in table["CHROM"].unique()}
+    quality = table["INFO"].str.extract(_QUALITY)[0] if "INFO" in table else np.nan
+    return pd.DataFrame(
+        {
+            "chrom": table["CHROM"].map(names),
+            "pos": positions,
+            "id": table["ID"],
+            "ref": table["REF"].str.upper(),
+            "alt": table["ALT"].str.upper(),
+            "info": pd.to_numeric(quality, errors="coerce"),
+        }
+    )
+
+
+def normalise_chromosome(code: str) -> str:
+    """Spell `01` and `chr1` as `1`, and `23` and `chrX` as `X`."""
+    bare = code.upper().removeprefix("CHR")
+    bare = bare.lstrip("0") or bare
+    return _CHROMOSOME_CODES.get(bare, bare)
+
+
+def _read(path: Path, default: list[str], *, needs: list[str], header: str) -> pd.DataFrame:
+    """Read a PLINK text file, whose columns are `default` unless a header line names them."""
+    with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as stream:
+        text = stream.read().removeprefix(b"\xef\xbb\xbf")
+    found = re.search(rb"^(?=%b)#(.*)\n?" % header.encode(), text, re.MULTILINE)
+    names = found[1].decode().split() if found else default
+    wanted = [name for name in names if name in {*needs, "FID", "INFO"}]
+    if absent := [name for name in needs if name not in names]:
+        raise InputError(f"{path}: the header has no {absent[0]} column. Restore the file.")
+    try:
+        table = pd.read_csv(
+            io.BytesIO(text[found.end() :] if found else text),
+            sep=r"\s+",
+            header=None,
+            usecols=[names.index(name) for name in wanted],
+            dtype=str,
+            na_filter=False,
+            quoting=csv.QUOTE_NONE,
+        ).set_axis(wanted, axis=1)
+    except ValueError as error:
+        raise InputError(f"{path}: not a PLINK text file ({error}). Restore it.") from None
+    if (table[needs] == "").any(axis=None):
+        raise InputError(f"{path}: a line has too few columns. The file may be cut short.")
+    return table

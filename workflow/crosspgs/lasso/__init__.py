@@ -1,0 +1,1 @@
+"""The weighted LASSO: path solver, validation and the reference route."""

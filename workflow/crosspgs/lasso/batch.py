@@ -1,0 +1,125 @@
+"""Several neighbouring λ of one path, solved together on one working set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosspgs.errors import ConvergenceError
+from crosspgs.lasso.curvature import Curvature, QuadraticModel
+from crosspgs.lasso.design import Design
+from crosspgs.lasso.loss import Loss
+
+TOLERANCE = 4e-4  # The largest KKT violation of a reported solution, as a share of λ.
+MAX_STEPS = 1000
+_STEPS_PER_HESSIAN = 10
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The optimum at one λ: its non-zero effects, and the coefficients of the covariate basis."""
+
+    lam: float
+    variants: np.ndarray
+    effects: np.ndarray
+    theta: np.ndarray
+    violation: float = 0.0
+
+
+class Batch:
+    """The iterates of some λ, all started from one solution and its linear predictor `eta`.
+
+    `effects` and `gradients` are λ × working set. The gradients are exact, and kept current.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        loss: Loss,
+        lambdas: np.ndarray,
+        start: Solution,
+        eta: np.ndarray
+    ) -> None:
+        self.design, self.loss, self.lambdas = design, loss, lambdas
+        self.variants = start.variants
+        self.effects = np.tile(start.effects, (len(lambdas), 1))
+        self.theta = np.tile(start.theta, (len(lambdas), 1))
+        self.eta = np.tile(eta, (len(lambdas), 1))
+        self.residuals = design.layout.zeros(len(lambdas))
+        self.residuals[:] = loss.residuals(eta[None])
+        self._steps = 0
+        self.gradients = self.gradients_of(self.variants)
+        self._covariate_gradients = self.residuals @ design.basis.T
+
+    def gradients_of(self, variants: np.ndarray) -> np.ndarray:
+        """Return the exact X'r of any variants, as λ × variants."""
+        if self._steps:
+            return self.design.panel.correlate(self.residuals, variants)
+        shared = self.design.panel.correlate(self.residuals[:1], variants)
+        return np.tile(shared, (len(self.lambdas), 1))
+
+    def admit(self, variants: np.ndarray, gradients: np.ndarray) -> None:
+        """Add variants to the working set, which stays in genome order."""
+        joined = np.append(self.variants, variants)
+        order = np.argsort(joined)
+        self.variants = joined[order]
+        self.effects = np.hstack([self.effects, np.zeros(gradients.shape)]).take(order, axis=1)
+        self.gradients = np.hstack([self.gradients, gradients]).take(order, axis=1)
+
+    def violations(self) -> np.ndarray:
+        """Return each λ's largest KKT violation in the working set, as a share of that λ."""
+        penalties = np.outer(self.lambdas, self.design.factors[self.variants])
+        excess = np.abs(self.gradients - penalties * np.sign(self.effects))
+        excess -= penalties * (self.effects == 0)
+        covariates = np.abs(self._covariate_gradients).max(axis=1)
+        return np.maximum(excess.max(axis=1, initial=0), covariates) / self.lambdas
+
+    def pressure(self, gradients: np.ndarray, variants: np.ndarray) -> np.ndarray:
+        """Return each variant's largest |x'r| as a share of its penalty. Past 1, it should enter."""
+        return (np.abs(gradients) / self.lambdas[:, None]).max(axis=0) / self.design.factors[variants]
+
+    def solve(self, curvature: Curvature, tolerance: float) -> None:
+        """Step until every λ meets the KKT conditions on the working set."""
+        model, taken = None, 0
+        while len(unsolved := np.flatnonzero(~(self.violations() <= tolerance))):
+            if self._steps >= MAX_STEPS:
+                raise ConvergenceError(
+                    f"No convergence at λ = {self.lambdas[unsolved[0]]:.3g}: the KKT conditions are "
+                    f"off by {self.violations().max():.2g} λ. End the path at a larger λ."
+                )
+            # Where one Hessian serves the batch badly, turn to Newton's method, a λ at a time.
+            stalled = taken >= _STEPS_PER_HESSIAN
+            if stalled and self.loss.binomial and (taken - _STEPS_PER_HESSIAN) % 3 == 0:
+                model = None
+                curvature.move_to(self.eta[unsolved[0]])
+            model = model or curvature.model(self.variants)
+            self._step(model, slice(unsolved[0], unsolved[0 if stalled else -1] + 1), tolerance)
+            taken += 1
+
+    def solutions(self) -> list[Solution]:
+        """Return the current iterates."""
+        rows = zip(self.lambdas, self.effects, self.theta, self.violations(), strict=True)
+        return [
+            Solution(lam, self.variants[effects != 0], effects[effects != 0], theta, violation)
+            for lam, effects, theta, violation in rows
+        ]
+
+    def _step(self, model: QuadraticModel, rows: slice, tolerance: float) -> None:
+        design, lambdas, effects = self.design, self.lambdas[rows], self.effects[rows]
+        factors = design.factors[self.variants]
+        gradients = self.gradients[rows], self._covariate_gradients[rows]
+        proposed, predicted, theta_step = model.propose(
+            lambdas, factors, effects, *gradients, tolerance / 2
+        )
+        change = np.matmul(theta_step, design.basis, out=design.layout.zeros(len(lambdas)))
+        step = proposed - effects
+        design.panel.combine(step, self.variants, out=change)
+        penalty_change = lambdas * ((np.abs(proposed) - np.abs(effects)) @ factors)
+        lengths = self.loss.move(self.eta[rows], self.residuals[rows], change, penalty_change)
+        effects += lengths[:, None] * step
+        self.theta[rows] += lengths[:, None] * theta_step
+        if (lengths == 1).all() and model.error(step) < tolerance * lambdas[-1]:
+            self.gradients[rows] = predicted  # Exact blocks spare a pass over the people.
+        else:
+            self.gradients[rows] = design.panel.correlate(self.residuals[rows], self.variants)
+        self._covariate_gradients[rows] = self.residuals[rows] @ design.basis.T
+        self._steps += 1

@@ -1,0 +1,54 @@
+"""Many paths on one set of genotypes, run in step so that they share their heavy work."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crosspgs.genotypes.gram import GramBlocks
+from crosspgs.genotypes.jit import aligned_zeros
+from crosspgs.lasso.batch import Solution
+from crosspgs.lasso.design import Design
+from crosspgs.lasso.path import Path, Working
+from crosspgs.lasso.sketch import Pass
+
+
+def run_paths(design: Design, paths: Sequence[Path], blocks: Sequence[GramBlocks]) -> list[list[Solution]]:
+    """Run paths to their ends, given the Gram blocks that each shares with others.
+
+    One pass over the genotypes serves the KKT checks of them all.
+    """
+    results: dict[int, list[Solution]] = {}
+    requests: dict[int, Pass | Working] = {}
+    working: dict[int, np.ndarray] = {}
+
+    def resume(item: tuple[int, Any]) -> None:
+        number, reply = item
+        try:
+            requests[number] = paths[number].send(reply)
+        except StopIteration as end:
+            results[number] = end.value
+            requests.pop(number, None)
+            working.pop(number, None)
+
+    replies: list[tuple[int, Any]] = [(number, None) for number in range(len(paths))]
+    while True:
+        design.panel.workers.map(resume, replies)
+        waiting = sorted(requests.items())
+        # Paths that only need Gram blocks go first, so that the others gather for one pass.
+        if sets := {n: wish.variants for n, wish in waiting if isinstance(wish, Working)}:
+            working.update(sets)
+            for shared in {blocks[number] for number in sets}:
+                wanted = [each for number, each in working.items() if blocks[number] is shared]
+                shared.require(np.unique(np.concatenate(wanted)))
+            replies = [(number, None) for number in sets]
+        elif passes := {n: wish.directions for n, wish in waiting if isinstance(wish, Pass)}:
+            replies = list(zip(passes, _one_pass(design, list(passes.values())), strict=True))
+        else:
+            return [results[number] for number in range(len(paths))]
+
+
+def _one_pass(design: Design, parts: list[np.ndarray]) -> list[np.ndarray]:
+    ends = np.cumsum([len(part) for part in parts])
+    directions = np.concatenate(parts, out=aligned_zeros((ends[-1], design.layout.width), np.int8))
+    return np.split(design.panel.correlate(directions), ends[:-1])

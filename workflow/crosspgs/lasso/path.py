@@ -1,0 +1,145 @@
+"""One LASSO path, as a coroutine that hands its heavy work to whoever runs it."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosspgs.genotypes.gram import GramBlocks
+from crosspgs.genotypes.jit import kernel
+from crosspgs.lasso.batch import TOLERANCE, Batch, Solution
+from crosspgs.lasso.curvature import Curvature
+from crosspgs.lasso.design import Design
+from crosspgs.lasso.loss import Loss
+from crosspgs.lasso.sketch import Pass, Sketch
+
+_MAX_BATCH = 12
+_ROUGH = 0.03
+_NEAR = 0.94  # A variant joins the working set when its gradient nears this share of its penalty.
+
+# Sees each new batch of solutions, and returns how many of them to keep if the path is to end.
+Monitor = Callable[[list[Solution]], int | None]
+
+
+@dataclass(frozen=True)
+class Working:
+    """A request that the shared Gram blocks cover `variants`."""
+
+    variants: np.ndarray
+
+
+Path = Generator[Pass | Working, Any, list[Solution]]
+
+
+def trace_path(
+    design: Design, loss: Loss, blocks: GramBlocks, schedule: Callable[[float], np.ndarray], monitor: Monitor | None
+) -> Path:
+    """Solve at each of the decreasing λ that `schedule(λ_max)` gives."""
+    sketch = Sketch(design)
+    theta, eta = loss.fit_covariates(design.basis)
+    lambda_max = yield from _lambda_max(design, sketch, loss.residuals(eta[None]))
+    lambdas = schedule(lambda_max)
+    nothing = np.empty(0, np.int64), np.empty(0)
+    last = Solution(lambda_max, *nothing, theta)
+    fresh = [Solution(lam, *nothing, theta) for lam in lambdas[lambdas >= lambda_max]]
+    solutions: list[Solution] = []
+    gradient = sketch.gradient(0)
+    slope, eta_slope = np.zeros_like(gradient), np.zeros_like(eta)
+    curvature = Curvature(design, loss, blocks, eta)
+    while True:
+        if monitor and fresh and (kept := monitor(fresh)) is not None:
+            return solutions + fresh[:kept]
+        solutions += fresh
+        if len(solutions) == len(lambdas):
+            return solutions
+        ahead, entrants = _plan(design, last, gradient, slope, lambdas[len(solutions) :])
+        curvature.move_to(eta + eta_slope * (ahead.mean() - last.lam))
+        # A rough look at the batch's middle and end finds nearly all that its working set needs.
+        scout = Batch(design, loss, np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1], last, eta)
+        scout.admit(entrants, scout.gradients_of(entrants))
+        yield from _solve_and_check(scout, curvature, sketch, _ROUGH)
+        near = scout.variants[scout.pressure(scout.gradients, scout.variants) > _NEAR]
+        entrants = np.setdiff1d(near, last.variants, assume_unique=True)
+        batch = Batch(design, loss, ahead, last, eta)
+        batch.admit(entrants, batch.gradients_of(entrants))
+        while not (yield from _solve_and_check(batch, curvature, sketch, TOLERANCE)):
+            pass
+        fresh = batch.solutions()
+        earlier = (ahead[-3], sketch.gradient(-3)) if len(ahead) > 2 else (last.lam, gradient)
+        eta_slope = (eta - batch.eta[-1]) / max(last.lam - ahead[-1], 1e-3 * last.lam)
+        last, eta, gradient = fresh[-1], batch.eta[-1].copy(), sketch.gradient(-1)
+        slope = (earlier[1] - gradient) / np.float32(max(earlier[0] - last.lam, 1e-3 * last.lam))
+
+
+def _lambda_max(
+    design: Design, sketch: Sketch, residuals: np.ndarray
+) -> Generator[Pass, np.ndarray, float]:
+    """Return the smallest λ at which no variant is selected."""
+    noise = float(np.linalg.norm(residuals))  # About the gradient of a common, null variant.
+    if noise == 0:
+        return 0.0
+    yield from sketch.cover(residuals, np.array([noise * 4]))
+
+    def largest(variants: np.ndarray) -> float:
+        gradients = design.panel.correlate(residuals, variants)[0]
+        return float(np.max(np.abs(gradients) / design.factors[variants], initial=0))
+
+    floor = largest(np.argmax(np.abs(sketch.gradient(0)) / design.factors, keepdims=True))
+    return max(floor, largest(sketch.suspects(floor / (noise * 4))))
+
+
+def _plan(
+    design: Design, last: Solution, gradient: np.ndarray, slope: np.ndarray, remaining: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose the next batch of λ, and the variants likely to enter during it."""
+    entry = _entry_lambdas(gradient, slope, design.factors, last.lam)
+    entry[last.variants] = 0
+    ahead, room = remaining[:_MAX_BATCH], _room(len(last.variants))
+    entrants = np.flatnonzero(entry > ahead[-1])
+    if len(entrants) > room:
+        entrants = entrants[np.argsort(-entry[entrants], kind="stable")[:room]]
+        ahead = ahead[: max(3, np.count_nonzero(ahead >= entry[entrants[-1]]))]
+    return ahead, entrants
+
+
+def _room(size: int) -> int:
+    """Return how many variants may join a working set of `size` at once."""
+    return 400 + 2 * size
+
+
+def _solve_and_check(
+    batch: Batch, curvature: Curvature, sketch: Sketch, tolerance: float
+) -> Generator[Pass | Working, Any, bool]:
+    """Solve on the working set, and tell whether all other variants meet the KKT conditions.
+
+    If they do not, those that are near their penalty join the working set.
+    """
+    if curvature.is_shared:
+        yield Working(batch.variants)
+    batch.solve(curvature, tolerance)
+    yield from sketch.cover(batch.residuals, batch.lambdas)
+    level = 1.0 if tolerance == TOLERANCE else _NEAR
+    suspects = np.setdiff1d(sketch.suspects(level), batch.variants, assume_unique=True)
+    suspects = sketch.narrow(suspects, level)
+    gradients = batch.gradients_of(suspects)
+    pressure = batch.pressure(gradients, suspects)
+    if ((pressure - 1) * batch.design.factors[suspects] <= tolerance).all() and level == 1:
+        return True
+    near = np.argsort(-pressure, kind="stable")[: min(_room(len(batch.variants)), (pressure > _NEAR).sum())]
+    batch.admit(suspects[near], gradients[:, near])
+    return False
+
+
+@kernel
+def _entry_lambdas(
+    gradient: np.ndarray, slope: np.ndarray, factors: np.ndarray, lam: float
+) -> np.ndarray:
+    """Return the λ at which each gradient, continued in a straight line, nears its penalty."""
+    entry = np.empty(len(gradient))
+    for j in range(len(entry)):
+        limit, at_zero = _NEAR * factors[j], gradient[j] - slope[j] * lam
+        crossing = abs(at_zero) / (limit - (slope[j] if at_zero > 0 else -slope[j]))
+        already = abs(gradient[j]) / limit
+        entry[j] = already if already >= lam else crossing
+    return entry

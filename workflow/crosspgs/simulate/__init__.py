@@ -1,0 +1,1 @@
+"""Simulated genotypes, traits and the demo cohort."""

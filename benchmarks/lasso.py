@@ -47,11 +47,16 @@ CASES = {
 
 
 def objectives(
-    problem: Any, cell: tuple[int, int], lambdas: np.ndarray, fixed: np.ndarray, used: np.ndarray, coef: np.ndarray
+    problem: Any,
+    cell: tuple[int, int],
+    lambdas: np.ndarray,
+    fixed: np.ndarray,
+    used: np.ndarray,
+    coef: np.ndarray,
 ) -> np.ndarray:
     """Evaluate a path in plain numpy. `fixed` is λ × (intercept, covariate), `coef` λ × `used`."""
     genotypes = open_genotypes(str(problem["bed"]))
-    source, rows = genotypes.read(used)
+    source, rows = genotypes.read(used.astype(np.int64))
     eta = coef @ decode_calls(source[rows], genotypes.n_samples).astype(float)
     eta += fixed[:, :1] + np.outer(fixed[:, 1], problem["covariate"])
     y, weights = problem["traits"][:, cell[0]], problem["weightings"][:, cell[1]]
@@ -61,11 +66,15 @@ def objectives(
 
 def measure(case: Case, seed: int, matrix: str, folder: Path) -> dict[str, float]:
     """Run both solvers on one draw of a case."""
-    inputs, ours, chosen, theirs = (folder / f"{name}.npz" for name in ("in", "ours", "cells", "peer"))
+    inputs, ours, chosen, theirs = (
+        folder / f"{name}.npz" for name in ("in", "ours", "cells", "peer")
+    )
     gammas = np.linspace(0, 1.5, case.n_gammas) if case.n_gammas > 1 else np.array([0.5])
     seeds = [100 * seed + trait for trait in range(case.n_traits)]
     write_problem(inputs, genotype_file(case.tenths), case.family, seeds, gammas, case.n_causal)
-    subprocess.run([sys.executable, HERE / "time_crosspgs.py", inputs, ours], check=True, env=ENVIRONMENT)
+    subprocess.run(
+        [sys.executable, HERE / "time_crosspgs.py", inputs, ours], check=True, env=ENVIRONMENT
+    )
     seconds, peak_gb, grid = pickle.loads(ours.read_bytes())
     cells = list(np.ndindex(case.n_traits, case.n_gammas))[:: case.stride]
     np.savez(chosen, cells=cells, lambdas=[grid[t][k].lambdas for t, k in cells])
@@ -75,9 +84,13 @@ def measure(case: Case, seed: int, matrix: str, folder: Path) -> dict[str, float
     for number, (t, k) in enumerate(cells):
         path, coef = grid[t][k], peer[f"coef{number}"].astype(float)
         used, fixed = np.unique(path.coef.indices), np.c_[path.intercept, path.covariate_coef]
-        our_loss = objectives(problem, (t, k), path.lambdas, fixed, used, path.coef[used].toarray().T)
+        our_loss = objectives(
+            problem, (t, k), path.lambdas, fixed, used, path.coef[used].toarray().T
+        )
         used, fixed = peer[f"used{number}"][1:] - 1, np.c_[peer[f"intercept{number}"], coef[:, 0]]
-        excess.append(our_loss / objectives(problem, (t, k), path.lambdas, fixed, used, coef[:, 1:]) - 1)
+        excess.append(
+            our_loss / objectives(problem, (t, k), path.lambdas, fixed, used, coef[:, 1:]) - 1
+        )
     our_time = seconds / (case.n_traits * case.n_gammas)
     peer_time = float(np.mean([peer[f"seconds{number}"] for number in range(len(cells))]))
     return {
@@ -94,7 +107,9 @@ def measure(case: Case, seed: int, matrix: str, folder: Path) -> dict[str, float
 @click.command()
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
 @click.option("--seeds", default="1,2,3", help="Each seed draws new traits.")
-@click.option("--matrix", default="dense", type=click.Choice(["dense", "snp"]), help="adelie's input.")
+@click.option(
+    "--matrix", default="dense", type=click.Choice(["dense", "snp"]), help="adelie's input."
+)
 def main(cases: tuple[str, ...], seeds: str, matrix: str) -> None:
     """Print seconds per path for CASES (default: linear and logistic)."""
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -106,7 +121,9 @@ def main(cases: tuple[str, ...], seeds: str, matrix: str) -> None:
         subprocess.run(warm_up, check=True, cwd=folder)
         for name in cases or ("linear", "logistic"):
             for seed in map(int, seeds.split(",")):
-                rows.append({"case": name, "seed": seed, **measure(CASES[name], seed, matrix, Path(folder))})
+                rows.append(
+                    {"case": name, "seed": seed, **measure(CASES[name], seed, matrix, Path(folder))}
+                )
     click.echo(pd.DataFrame(rows).to_string(index=False, float_format="{:.3g}".format))
 
 

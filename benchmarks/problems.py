@@ -48,4 +48,6 @@ def write_problem(
         columns.append(y > np.quantile(y, 0.8) if family == "binomial" else y)
     traits = np.array(columns, float).T
     weightings = np.where(minority[:, None], 9.0**gammas, 1.0)
-    np.savez(out, bed=str(bed), family=family, traits=traits, weightings=weightings, covariate=minority)
+    np.savez(
+        out, bed=str(bed), family=family, traits=traits, weightings=weightings, covariate=minority
+    )

@@ -8,33 +8,18 @@ import numpy as np
 import pandas as pd
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.metadata import count_records, read_samples, read_variants
-
-MAGIC = b"\x6c\x1b\x01"
+from crosspgs.genotypes.filesets import BED_MAGIC, Fileset, check_bed
+from crosspgs.genotypes.metadata import read_samples, read_variants
 
 
 class BedFile:
-    """A memory map of a .bed. The .bim and .fam are parsed only when asked for."""
+    """A .bed. The .bim and .fam are parsed only when asked for."""
 
     has_dosages = False
 
     def __init__(self, path: Path, variants_path: Path, samples_path: Path) -> None:
         self.path, self.variants_path, self.samples_path = path, variants_path, samples_path
-        self.n_samples, self.n_variants = count_records(samples_path), count_records(variants_path)
-        with path.open("rb") as stream:
-            if stream.read(3) != MAGIC:
-                raise InputError(
-                    f"{path}: not a variant-major PLINK .bed file. Make one with plink2 --make-bed."
-                )
-        shape = (self.n_variants, (self.n_samples + 3) // 4)
-        size, expected = path.stat().st_size, 3 + shape[0] * shape[1]
-        if size != expected or size == 3:
-            raise InputError(
-                f"{path}: {size:,} bytes, but the {self.n_variants:,} variants in "
-                f"{variants_path.name} and {self.n_samples:,} people in {samples_path.name} need "
-                f"{expected:,}. A file is cut short or belongs to another set: copy them again."
-            )
-        self._rows = np.asarray(np.memmap(path, np.uint8, "r", offset=3, shape=shape))
+        self.n_variants, self.n_samples = check_bed(Fileset(path, variants_path, samples_path))
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -48,7 +33,16 @@ class BedFile:
 
     def read(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return rows of .bed bytes, and which of them are the variants asked for."""
-        return self._rows, variants
+        width = (self.n_samples + 3) // 4
+        first, span = (variants.min(), np.ptp(variants) + 1) if len(variants) else (0, 0)
+        dense = span <= 4 * len(variants)  # One read of the whole stretch beats a read per variant.
+        out = np.empty((span if dense else len(variants), width), np.uint8)
+        with self.path.open("rb") as stream:
+            for variant, target in [(first, out)] if dense else zip(variants, out, strict=True):
+                stream.seek(len(BED_MAGIC) + int(variant) * width)
+                if stream.readinto(target) != target.nbytes:
+                    raise InputError(f"{self.path}: the file changed while it was being read.")
+        return out, variants - first if dense else np.arange(len(variants))
 
 
 def _check_count(table: pd.DataFrame, expected: int, path: Path) -> pd.DataFrame:
@@ -79,7 +73,7 @@ def write_bed(
 ) -> None:
     """Write blocks of .bed bytes, with the .bim and .fam that go beside them."""
     with path.open("wb") as stream:
-        stream.write(MAGIC)
+        stream.write(BED_MAGIC)
         for block in blocks:
             stream.write(np.ascontiguousarray(block).data)
     columns = variants.assign(cm=0)[["chrom", "id", "cm", "pos", "alt", "ref"]]

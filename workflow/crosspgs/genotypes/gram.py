@@ -48,7 +48,9 @@ class GramBlocks:
     out, which lets single precision suffice: X'X = gram + mean mean', for each part's `means`.
     """
 
-    def __init__(self, panel: Panel, covariates: np.ndarray, parts: list[Part] | None = None) -> None:
+    def __init__(
+        self, panel: Panel, covariates: np.ndarray, parts: list[Part] | None = None
+    ) -> None:
         self.panel = panel
         self._parts = parts or [Part(span) for span in panel.layout.spans]
         self._covariates = []
@@ -59,7 +61,7 @@ class GramBlocks:
         self.inner = np.array([scaled @ scaled.T for scaled, _ in self._covariates])
         self.gram = np.empty((len(self._parts), 0, 0), np.float32)
         self.cross = np.empty((len(self._parts), 0, len(covariates)))
-        self._variants = np.empty(0, np.int64)  # The variant in each row in use.
+        self._variants = np.empty(0, np.int64)  # The variant in each row, or -1.
 
     def locate(self, variants: np.ndarray) -> np.ndarray:
         """Return the rows that hold `variants`."""
@@ -72,15 +74,19 @@ class GramBlocks:
 
     def require(self, variants: np.ndarray) -> None:
         """Compute what is missing for distinct `variants`, in the rows of those no longer wanted."""
-        new = np.setdiff1d(variants, self._variants, assume_unique=True)
-        size = len(self._variants)
-        spare = np.flatnonzero(~np.isin(self._variants, variants, assume_unique=True))
-        rows = np.append(spare, np.arange(size, len(variants)))[: len(new)]
-        if len(variants) > self.gram.shape[1]:
-            self._grow(len(variants) * 5 // 4)
-        self._variants = np.append(self._variants, new[len(spare) :])
+        new = variants[~np.isin(variants, self._variants)]
+        if not len(new):
+            return
+        kept = np.isin(self._variants, variants)
+        size = max(len(kept), len(variants))
+        rows = np.append(np.flatnonzero(~kept), np.arange(len(kept), size))[: len(new)]
+        if size > self.gram.shape[1]:
+            self._grow(size * 3 // 2)
+        self._variants = np.append(
+            np.where(kept, self._variants, -1), np.full(size - len(kept), -1)
+        )
         self._variants[rows] = new
-        order = np.append(np.setdiff1d(np.arange(len(self._variants)), rows), rows)
+        order = np.append(np.flatnonzero(kept), rows)
         starts = range(len(order) - len(new), len(order), _ROWS_AT_ONCE)[::-1]
         self.panel.workers.map(lambda at: self._fill_cross(order[at : at + _ROWS_AT_ONCE]), starts)
         self.panel.workers.map(lambda at: self._fill_gram(order[: at + _ROWS_AT_ONCE], at), starts)
@@ -93,16 +99,35 @@ class GramBlocks:
         self.cross[:, :size] = old_cross[:, :size]
 
     def _fill_cross(self, rows: np.ndarray) -> None:
-        for part, (covariates, scales) in enumerate(self._covariates):
-            start, variants = self._parts[part].span.start, self._variants[rows]
-            cross = self.panel.correlate(covariates, variants, start=start, scales=scales)
-            self.cross[part, rows] = cross.T
+        for part in range(len(self._parts)):
+            self.cross[part, rows] = self._cross_block(part, self._variants[rows]).T
 
     def _fill_gram(self, rows: np.ndarray, first_new: int) -> None:
         variants, means = self._variants[rows], np.ascontiguousarray(self.means(rows))
-        for part, (span, scales) in enumerate(self._parts):
-            block = self.panel.gram(variants[first_new:], variants, span, scales)
+        for part in range(len(self._parts)):
+            block = self._gram_block(part, variants[first_new:], variants)
             _store(block, means[part], rows, self.gram[part])
+
+    def _cross_block(self, part: int, variants: np.ndarray) -> np.ndarray:
+        (covariates, scales), start = self._covariates[part], self._parts[part].span.start
+        return self.panel.correlate(covariates, variants, start=start, scales=scales)
+
+    def _gram_block(self, part: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.panel.gram(left, right, *self._parts[part])
+
+
+class ExactBlocks(GramBlocks):
+    """One block, X' diag(weights) X, in doubles: ten times the cost, for weights of vast range."""
+
+    def __init__(self, panel: Panel, covariates: np.ndarray, weights: np.ndarray) -> None:
+        super().__init__(panel, covariates, [Part(slice(0, len(weights)), np.sqrt(weights))])
+        self._weights, self._weighted = weights, covariates * weights
+
+    def _cross_block(self, part: int, variants: np.ndarray) -> np.ndarray:
+        return self.panel.correlate(self._weighted, variants)
+
+    def _gram_block(self, part: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.panel.correlate(self.panel.unpack(left) * self._weights, right)
 
 
 @kernel

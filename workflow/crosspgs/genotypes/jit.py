@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.np.arrayobj  # Every cached kernel refers to it.
 import numpy as np
 from llvmlite import binding
 from numba.core.caching import FunctionCache
@@ -24,14 +25,16 @@ CPU_FEATURES = frozenset(name[1:] for name in _enabled.split(",") if name.starts
 
 
 def _kernel_cache() -> str:
-    """Return a folder per processor type and version of the vector primitives.
+    """Return a folder per processor type and version of the kernels.
 
     Unlike cluster nodes would race for numba's file names in one folder, and numba does not
-    notice when an intrinsic in another file changes.
+    notice when a kernel changes that is called from another file.
     """
-    here = Path(__file__)
     key = hashlib.sha256(f"{_enabled} {numba.__version__}".encode())
-    key.update(here.read_bytes() + here.with_name("simd.py").read_bytes())
+    for path in sorted(Path(__file__).parents[1].glob("*/*.py")):
+        source = path.read_bytes()
+        if b"@kernel" in source or b"@intrinsic" in source:
+            key.update(source)
     return str(Path(_SETTINGS.CACHE_DIR or cache_folder(), "kernels", key.hexdigest()[:16]))
 
 
@@ -55,9 +58,15 @@ class _KernelCache(FunctionCache):
 def kernel(function: Function) -> Function:
     """Compile `function` to run without the GIL. Sums may be reordered; inf and NaN hold."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    compiled: Any = numba.njit(function, **options)  # type: ignore[call-overload]
+    compiled: Any = numba.njit(function, no_cfunc_wrapper=True, **options)  # type: ignore[call-overload]
     compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a kernel's helper into each caller, and without reference counts on its arrays."""
+    options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+    return cast(Function, numba.njit(function, **options))  # type: ignore[call-overload]
 
 
 def aligned_zeros(shape: tuple[int, int], dtype: DTypeLike = np.float64) -> np.ndarray:

@@ -7,8 +7,8 @@ person. `rows` picks variants, and `fills` gives the value of a missing call in 
 
 import numpy as np
 
-from crosspgs.genotypes.jit import kernel
-from crosspgs.genotypes.simd import STRIPE, TILE, dot_tile, expand, prefetch
+from crosspgs.genotypes.jit import inlined, kernel
+from crosspgs.genotypes.simd import DEPTH, STRIPE, TILE, add_tile, dot_tile, expand, prefetch
 
 DOSAGE_UNIT = 16384
 DOSAGE_MISSING = 65535
@@ -22,7 +22,7 @@ def _scratch(like: np.ndarray, rows: int, width: int) -> np.ndarray:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-@kernel
+@inlined
 def _unpack_row(
     data: np.ndarray, row: int, fill: float, start: int, size: int, out: np.ndarray, line: int
 ) -> None:
@@ -34,10 +34,21 @@ def _unpack_row(
     else:
         for i in range(size):
             dosage = data[row, np.uint64(start + i)]
-            out[line, i] = (fill if dosage == DOSAGE_MISSING else dosage / DOSAGE_UNIT) * unit + half
+            out[line, i] = (
+                fill if dosage == DOSAGE_MISSING else dosage / DOSAGE_UNIT
+            ) * unit + half
 
 
-@kernel
+@inlined
+def _prefetch_row(data: np.ndarray, row: int, start: int, size: int) -> None:
+    people_per_item = 4 if data.itemsize == 1 else 1
+    for item in range(
+        start // people_per_item, (start + size) // people_per_item, 64 // data.itemsize
+    ):
+        prefetch(data, row, item)
+
+
+@inlined
 def _rescale(out: np.ndarray, line: int, scales: np.ndarray) -> None:
     """Turn `out[line]` into its value in bytes, times each person's scale, rounded."""
     half = np.float32(0.5)
@@ -97,7 +108,6 @@ def correlate(
     """
     stop = start + columns.shape[1]
     width = 4096 // columns.itemsize  # The tile stays in the first-level cache.
-    people_per_item = 4 if data.itemsize == 1 else 1
     tile, sums = _scratch(columns, TILE, width), np.empty((TILE, TILE))
     for block in range(0, len(rows), 128):
         end = min(block + 128, len(rows))
@@ -106,9 +116,7 @@ def correlate(
             for j in range(block, end, TILE):
                 height = min(TILE, end - j)
                 for a in range(height):
-                    ahead = rows[min(j + a + 2 * TILE, end - 1)]
-                    for i in range(at, at + size, STRIPE):
-                        prefetch(data, ahead, i // people_per_item)
+                    _prefetch_row(data, rows[min(j + a + 2 * TILE, len(rows) - 1)], at, size)
                     _unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a)
                     _rescale(tile, a, scales[at - start : at - start + size])
                 tile[height:] = 0
@@ -130,22 +138,27 @@ def combine(
     out: np.ndarray,
 ) -> None:
     """Add Xβ over people `start` to `stop` to `out`; `effects` is len(out) × variants."""
-    depth, width = 8, 512
-    tile, factors = _scratch(out, depth, width), np.zeros(depth)
+    tile, factors = _scratch(out, DEPTH, STRIPE), np.zeros((len(out), DEPTH))
     tile[:] = 0
-    for block in range(start, stop, 4 * width):
-        for j in range(0, len(rows), depth):
-            height = min(depth, len(rows) - j)
-            for at in range(block, min(block + 4 * width, stop), width):
-                size = min(width, stop - at)
+    for block in range(start, stop, 16 * STRIPE):
+        end = min(block + 16 * STRIPE, stop)
+        for j in range(0, len(rows), DEPTH):
+            height = min(DEPTH, len(rows) - j)
+            for k in range(len(out)):
+                for a in range(DEPTH):
+                    factors[k, a] = effects[k, j + a] if a < height else 0.0
+            for at in range(block, end, STRIPE):
                 for a in range(height):
-                    _unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a)
-                for k in range(len(out)):
-                    for a in range(depth):
-                        factors[a] = effects[k, j + a] if a < height else 0.0
-                    b0, b1, b2, b3 = factors[0], factors[1], factors[2], factors[3]
-                    b4, b5, b6, b7 = factors[4], factors[5], factors[6], factors[7]
-                    for i in range(size):
-                        front = b0 * tile[0, i] + b1 * tile[1, i] + b2 * tile[2, i] + b3 * tile[3, i]
-                        back = b4 * tile[4, i] + b5 * tile[5, i] + b6 * tile[6, i] + b7 * tile[7, i]
-                        out[k, np.uint64(at + i)] += front + back
+                    _prefetch_row(data, rows[min(j + a + DEPTH, len(rows) - 1)], at, STRIPE)
+                    _unpack_row(data, rows[j + a], fills[j + a], at, STRIPE, tile, a)
+                add_tile(tile, factors, out, at)
+
+
+@kernel
+def count_missing(data: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
+    """Add each person's missing calls to `counts`."""
+    line = np.empty((1, len(counts)), np.int8)
+    for row in rows:
+        _unpack_row(data, row, -1.0, 0, len(counts), line, 0)
+        for i in range(len(counts)):
+            counts[i] += line[0, i] < 0

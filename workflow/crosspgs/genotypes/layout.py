@@ -61,10 +61,9 @@ class Layout:
         The tallies are 4 × groups × variants: missing calls, Σx, Σx², and the squared error of
         rounding the calls to bytes.
         """
+        source = np.ascontiguousarray(source)
         tallies = np.zeros((4, len(self.sizes), len(rows)))
         if source.dtype == np.uint8:
-            source = source.view()
-            source.flags.writeable = False  # One compiled version for maps and for arrays.
             _pack_calls(source, rows, self._plan, self.edges // 32, out.view(np.uint64), tallies)
         else:
             _pack_dosages(source, rows, self.samples, self.slots, self.edges, out, tallies)
@@ -121,7 +120,9 @@ def _pack_calls(
         current, previous, spill = np.uint64(0), np.uint64(0), np.uint64(0)
         for i in range(len(pieces)):
             at, bit = plan[7, i] >> np.uint64(6), plan[7, i] & np.uint64(63)
-            current = (current if at == previous else spill if bit else np.uint64(0)) | pieces[i] << bit
+            current = (current if at == previous else spill if bit else np.uint64(0)) | pieces[
+                i
+            ] << bit
             spill = pieces[i] >> _ONE >> (np.uint64(63) - bit)
             line[at], line[at + _ONE], previous = current, spill, at
         for group in range(len(edges) - 1):

@@ -10,22 +10,18 @@ import pandas as pd
 import zstandard
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.filesets import read_ids
 
 AUTOSOMES = [str(number) for number in range(1, 23)]
 _CHROMOSOME_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+_NEEDED = ["CHROM", "POS", "ID", "REF", "ALT"]
+_BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 _QUALITY = r"(?:^|;)(?:INFO|R2|DR2)=([-+.\deE]+)"
 
 
-def count_records(path: Path) -> int:
-    """Count the lines of a .fam or .bim, without parsing them."""
-    text = path.read_bytes().strip()
-    return text.count(b"\n") + 1 if text else 0
-
-
 def read_samples(path: Path) -> pd.DataFrame:
-    """Read a .fam or .psam as FID ("0" where absent) and IID, both text."""
-    table = _read(path, ["FID", "IID"], needs=["IID"], header=r"#[FI]ID")
-    return pd.DataFrame({"FID": table.get("FID", "0"), "IID": table["IID"]})
+    """Read a .fam or .psam as FID and IID, both text."""
+    return pd.DataFrame(read_ids(path), columns=["FID", "IID"], dtype=str)
 
 
 def read_variants(path: Path) -> pd.DataFrame:
@@ -33,8 +29,7 @@ def read_variants(path: Path) -> pd.DataFrame:
 
     A multi-allelic record has all its ALT alleles in `alt`, separated by commas.
     """
-    needs = ["CHROM", "POS", "ID", "REF", "ALT"]
-    table = _read(path, ["CHROM", "ID", "CM", "POS", "ALT", "REF"], needs=needs, header="#CHROM")
+    table = _read_columns(path)
     try:
         positions = table["POS"].astype(np.int64)
     except ValueError as error:
@@ -60,14 +55,13 @@ def normalise_chromosome(code: str) -> str:
     return _CHROMOSOME_CODES.get(bare, bare)
 
 
-def _read(path: Path, default: list[str], *, needs: list[str], header: str) -> pd.DataFrame:
-    """Read a PLINK text file, whose columns are `default` unless a header line names them."""
+def _read_columns(path: Path) -> pd.DataFrame:
     with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as stream:
         text = stream.read().removeprefix(b"\xef\xbb\xbf")
-    found = re.search(rb"^(?=%b)#(.*)\n?" % header.encode(), text, re.MULTILINE)
-    names = found[1].decode().split() if found else default
-    wanted = [name for name in names if name in {*needs, "FID", "INFO"}]
-    if absent := [name for name in needs if name not in names]:
+    found = re.search(rb"^#(CHROM.*)\n?", text, re.MULTILINE)
+    names = found[1].decode().split() if found else _BIM_COLUMNS
+    wanted = [name for name in names if name in {*_NEEDED, "INFO"}]
+    if absent := [name for name in _NEEDED if name not in names]:
         raise InputError(f"{path}: the header has no {absent[0]} column. Restore the file.")
     try:
         table = pd.read_csv(
@@ -81,6 +75,6 @@ def _read(path: Path, default: list[str], *, needs: list[str], header: str) -> p
         ).set_axis(wanted, axis=1)
     except ValueError as error:
         raise InputError(f"{path}: not a PLINK text file ({error}). Restore it.") from None
-    if (table[needs] == "").any(axis=None):
+    if (table[_NEEDED] == "").any(axis=None):
         raise InputError(f"{path}: a line has too few columns. The file may be cut short.")
     return table

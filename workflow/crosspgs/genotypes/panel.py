@@ -14,7 +14,8 @@ from crosspgs.threads import SERIAL, Workers
 
 DEFAULT_MEMORY = 2 << 30  # Bytes of packed genotypes to hold; larger panels are streamed.
 UNSCALED = np.empty(0, np.float32)
-_BLOCK_BYTES = 16 << 20
+_READ_BYTES = 1 << 20
+_STREAM_BYTES = 64 << 20
 _COLUMNS_AT_ONCE = 128  # Their current stretch of people stays in the second-level cache.
 
 
@@ -38,8 +39,8 @@ class Panel:
     ) -> None:
         self.genotypes, self.layout, self.workers = genotypes, layout, workers
         self.variants = np.arange(genotypes.n_variants) if variants is None else variants
-        self._block = max(64, _BLOCK_BYTES // genotypes.row_bytes)
         row_bytes = layout.allocate(1, genotypes.has_dosages).nbytes
+        self._block = max(16, _STREAM_BYTES // row_bytes // 16 * 16)
         resident = len(self) * row_bytes <= memory
         self._data = layout.allocate(len(self), genotypes.has_dosages) if resident else None
         tallies = np.empty((4, len(layout.sizes), len(self)))
@@ -128,13 +129,22 @@ class Panel:
         kernels.unpack(*self._packed(left), span.start, scales, columns)
         return self.correlate(columns, right, start=span.start, scales=scales) / BYTE_UNIT
 
+    def missing_per_person(self) -> np.ndarray:
+        """Count the missing calls of each of the layout's people."""
+        counts = np.zeros(self.layout.width, np.int32)
+        for chosen in self._batches(np.flatnonzero(self.missing.any(axis=0))):
+            kernels.count_missing(*self._packed(chosen)[:2], counts)
+        return counts[self.layout.slots]
+
     def _is_whole(self, variants: np.ndarray) -> bool:
         """Tell whether there are enough variants to repay splitting doubles, all exact as bytes."""
         if len(variants) < 200 or self.genotypes.has_dosages:
             return False
         return not self.missing[:, variants].any()
 
-    def _correlate_by_digits(self, columns: np.ndarray, variants: np.ndarray, start: int) -> np.ndarray:
+    def _correlate_by_digits(
+        self, columns: np.ndarray, variants: np.ndarray, start: int
+    ) -> np.ndarray:
         """Multiply doubles as four bytes each: nine digits, at over twice the speed."""
         rest = np.array(columns)
         digits = aligned_zeros((4 * len(rest), rest.shape[1]), np.int8)
@@ -143,17 +153,25 @@ class Panel:
         return np.einsum("dk,dkj->kj", steps, products)
 
     def _batches(self, positions: np.ndarray) -> Iterator[np.ndarray]:
-        step = 8 * self._block
+        step = self._block
         return (positions[start : start + step] for start in range(0, len(positions), step))
 
     def _packed(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if self._data is not None:
             return self._data, variants, self.fills[variants]
-        return self._read(self.variants[variants])[0], np.arange(len(variants)), self.fills[variants]
+        return (
+            self._read(self.variants[variants])[0],
+            np.arange(len(variants)),
+            self.fills[variants],
+        )
 
     def _read(
         self, file_rows: np.ndarray, out: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         if out is None:
             out = self.layout.allocate(len(file_rows), self.genotypes.has_dosages)
-        return out, self.layout.pack(*self.genotypes.read(file_rows), out)
+        tallies = np.empty((4, len(self.layout.sizes), len(file_rows)))
+        step = max(1, _READ_BYTES // self.genotypes.row_bytes)
+        for part in (slice(start, start + step) for start in range(0, len(file_rows), step)):
+            tallies[:, :, part] = self.layout.pack(*self.genotypes.read(file_rows[part]), out[part])
+        return out, tallies

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from crosspgs.genotypes.jit import CPU_FEATURES
 
 TILE = 4  # `dot_tile` multiplies this many rows by this many rows.
+DEPTH = 8  # `add_tile` adds this many rows at once.
 STRIPE = 256  # People in 64 packed bytes, which `expand` unpacks at once.
 
 _BYTES = 64 if "avx512bw" in CPU_FEATURES else 32 if "avx2" in CPU_FEATURES else 16
@@ -30,6 +31,10 @@ class _Emitter:
     def address(self, kind: Any, array: Any, row: Any, column: Any) -> Any:
         view = self.context.make_array(kind)(self.context, self.builder, array)
         return cgutils.get_item_pointer(self.context, self.builder, kind, view, [row, column])
+
+    def n_rows(self, kind: Any, array: Any) -> Any:
+        shape = self.context.make_array(kind)(self.context, self.builder, array).shape
+        return self.builder.extract_value(shape, 0)
 
     def load(self, pointer: Any, offset: Any, vector: Any) -> Any:
         place = self.builder.gep(pointer, [offset])
@@ -160,10 +165,11 @@ def dot_tile(typing: Any, tile: Any, columns: Any, first: Any, at: Any, size: An
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         emit = _Emitter(context, builder)
         exact = tile.dtype == types.int8
-        vector = ir.VectorType(_I8, _BYTES) if exact else ir.VectorType(ir.DoubleType(), _BYTES // 8)
+        vector = (
+            ir.VectorType(_I8, _BYTES) if exact else ir.VectorType(ir.DoubleType(), _BYTES // 8)
+        )
         zero = ir.Constant(ir.VectorType(_I32, _BYTES // 4) if exact else vector, None)
-        shape = context.make_array(columns)(context, builder, args[1]).shape
-        last = builder.sub(builder.extract_value(shape, 0), _I64(1))
+        last = builder.sub(emit.n_rows(columns, args[1]), _I64(1))
         lefts = [emit.address(tile, args[0], _I64(a), _I64(0)) for a in range(TILE)]
         for part in range(0, TILE, _ROWS_AT_ONCE):
             wanted = [builder.add(args[2], _I64(part + b)) for b in range(_ROWS_AT_ONCE)]
@@ -182,3 +188,31 @@ def dot_tile(typing: Any, tile: Any, columns: Any, first: Any, at: Any, size: An
             emit.store(totals, emit.address(out, args[5], _I64(part), _I64(0)), _I64(0))
 
     return types.void(tile, columns, types.intp, types.intp, types.intp, out), generate
+
+
+@intrinsic
+def add_tile(typing: Any, tile: Any, factors: Any, out: Any, at: Any) -> Any:
+    """Add `factors @ tile` to `out[:, at : at + STRIPE]`, for a DEPTH × STRIPE tile of doubles."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        emit = _Emitter(context, builder)
+        vector = ir.VectorType(ir.DoubleType(), _BYTES // 8)
+        lanes, abreast = vector.count, _ROWS_AT_ONCE // 2
+        sources = [emit.address(tile, args[0], _I64(a), _I64(0)) for a in range(DEPTH)]
+        with cgutils.for_range_slice(builder, _I64(0), _I64(STRIPE), _I64(abreast * lanes)) as (
+            i,
+            _,
+        ):
+            places = [builder.add(i, _I64(step * lanes)) for step in range(abreast)]
+            loaded = [[emit.load(source, place, vector) for source in sources] for place in places]
+            with cgutils.for_range(builder, emit.n_rows(out, args[2])) as loop:
+                target = emit.address(out, args[2], loop.index, args[3])
+                cells = (emit.address(factors, args[1], loop.index, _I64(a)) for a in range(DEPTH))
+                scales = [emit.splat(builder.load(cell), lanes) for cell in cells]
+                for place, values in zip(places, loaded, strict=True):
+                    total = emit.load(target, place, vector)
+                    for value, scale in zip(values, scales, strict=True):
+                        total = emit.multiply_add(total, value, scale)
+                    emit.store(total, target, place)
+
+    return types.void(tile, factors, out, types.intp), generate

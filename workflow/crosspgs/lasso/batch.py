@@ -10,8 +10,8 @@ from crosspgs.lasso.design import Design
 from crosspgs.lasso.loss import Loss
 
 TOLERANCE = 4e-4  # The largest KKT violation of a reported solution, as a share of λ.
-MAX_STEPS = 1000
-_STEPS_PER_HESSIAN = 10
+MAX_STEPS = 300
+_STEPS_TOGETHER = 10
 
 
 @dataclass(frozen=True)
@@ -37,25 +37,19 @@ class Batch:
         loss: Loss,
         lambdas: np.ndarray,
         start: Solution,
-        eta: np.ndarray
+        eta: np.ndarray,
+        entrants: np.ndarray,
     ) -> None:
-        self.design, self.loss, self.lambdas = design, loss, lambdas
-        self.variants = start.variants
-        self.effects = np.tile(start.effects, (len(lambdas), 1))
-        self.theta = np.tile(start.theta, (len(lambdas), 1))
-        self.eta = np.tile(eta, (len(lambdas), 1))
+        self.design, self.loss, self.lambdas = design, loss, np.ascontiguousarray(lambdas)
+        self.variants = np.sort(np.append(start.variants, entrants))
+        self.effects = np.zeros((len(lambdas), len(self.variants)))
+        self.effects[:, np.searchsorted(self.variants, start.variants)] = start.effects
+        residuals, shape = loss.residuals(eta[None]), (len(lambdas), 1)
+        self.theta, self.eta = np.tile(start.theta, shape), np.tile(eta, shape)
         self.residuals = design.layout.zeros(len(lambdas))
-        self.residuals[:] = loss.residuals(eta[None])
-        self._steps = 0
-        self.gradients = self.gradients_of(self.variants)
-        self._covariate_gradients = self.residuals @ design.basis.T
-
-    def gradients_of(self, variants: np.ndarray) -> np.ndarray:
-        """Return the exact X'r of any variants, as λ × variants."""
-        if self._steps:
-            return self.design.panel.correlate(self.residuals, variants)
-        shared = self.design.panel.correlate(self.residuals[:1], variants)
-        return np.tile(shared, (len(self.lambdas), 1))
+        self.residuals[:] = residuals
+        self.gradients = np.tile(design.panel.correlate(residuals, self.variants), shape)
+        self._covariate_gradients = np.tile(residuals @ design.basis.T, shape)
 
     def admit(self, variants: np.ndarray, gradients: np.ndarray) -> None:
         """Add variants to the working set, which stays in genome order."""
@@ -75,24 +69,32 @@ class Batch:
 
     def pressure(self, gradients: np.ndarray, variants: np.ndarray) -> np.ndarray:
         """Return each variant's largest |x'r| as a share of its penalty. Past 1, it should enter."""
-        return (np.abs(gradients) / self.lambdas[:, None]).max(axis=0) / self.design.factors[variants]
+        return (np.abs(gradients) / self.lambdas[:, None]).max(axis=0) / self.design.factors[
+            variants
+        ]
 
     def solve(self, curvature: Curvature, tolerance: float) -> None:
         """Step until every λ meets the KKT conditions on the working set."""
         model, taken = None, 0
+        attempts = np.zeros(len(self.lambdas), int)
         while len(unsolved := np.flatnonzero(~(self.violations() <= tolerance))):
-            if self._steps >= MAX_STEPS:
+            first, last = unsolved[0], unsolved[-1]
+            if attempts[first] >= MAX_STEPS:
                 raise ConvergenceError(
-                    f"No convergence at λ = {self.lambdas[unsolved[0]]:.3g}: the KKT conditions are "
-                    f"off by {self.violations().max():.2g} λ. End the path at a larger λ."
+                    f"No convergence at λ = {self.lambdas[first]:.3g}: the KKT conditions are off "
+                    f"by {self.violations()[first]:.2g} λ. End the path at a larger λ."
                 )
             # Where one Hessian serves the batch badly, turn to Newton's method, a λ at a time.
-            stalled = taken >= _STEPS_PER_HESSIAN
-            if stalled and self.loss.binomial and (taken - _STEPS_PER_HESSIAN) % 3 == 0:
-                model = None
-                curvature.move_to(self.eta[unsolved[0]])
+            if taken >= _STEPS_TOGETHER:
+                if attempts[first] % 3 == 0:
+                    (curvature.refine if attempts[first] >= 12 else curvature.move_to)(
+                        self.eta[first]
+                    )
+                    model = None
+                last = first
+                attempts[first] += 1
             model = model or curvature.model(self.variants)
-            self._step(model, slice(unsolved[0], unsolved[0 if stalled else -1] + 1), tolerance)
+            self._step(model, slice(first, last + 1), tolerance)
             taken += 1
 
     def solutions(self) -> list[Solution]:
@@ -122,4 +124,3 @@ class Batch:
         else:
             self.gradients[rows] = design.panel.correlate(self.residuals[rows], self.variants)
         self._covariate_gradients[rows] = self.residuals[rows] @ design.basis.T
-        self._steps += 1

@@ -9,23 +9,6 @@ from crosspgs.genotypes.jit import kernel
 
 
 @kernel
-def subtract(target: np.ndarray, scale: float, source: np.ndarray, low: int, high: int) -> None:
-    """Subtract `scale` × `source` from `target`, between `low` and `high`."""
-    for i in range(np.uint64(low), np.uint64(high)):
-        target[i] -= scale * source[i]
-
-
-@kernel
-def subtract_four(
-    target: np.ndarray, scales: tuple, matrix: np.ndarray, rows: tuple, low: int, high: int
-) -> None:
-    """Subtract four scaled rows of `matrix` from `target`, between `low` and `high`."""
-    a, b, c, d = matrix[rows[0]], matrix[rows[1]], matrix[rows[2]], matrix[rows[3]]
-    for i in range(np.uint64(low), np.uint64(high)):
-        target[i] -= scales[0] * a[i] + scales[1] * b[i] + scales[2] * c[i] + scales[3] * d[i]
-
-
-@kernel
 def forward(upper: np.ndarray, values: np.ndarray, size: int) -> None:
     """Solve U'x = v in place for each row v of `values`, reading U once."""
     for top in range(0, size, 4):
@@ -38,10 +21,18 @@ def forward(upper: np.ndarray, values: np.ndarray, size: int) -> None:
                     rest -= values[k, b] * upper[b, a]
                 values[k, a] = rest * inverse
         for k in range(len(values) if end < size else 0):
-            x0, x1, x2, x3 = values[k, top], values[k, top + 1], values[k, top + 2], values[k, top + 3]
+            x0, x1, x2, x3 = (
+                values[k, top],
+                values[k, top + 1],
+                values[k, top + 2],
+                values[k, top + 3],
+            )
             for i in range(np.uint64(end), np.uint64(size)):
                 values[k, i] -= (
-                    x0 * upper[top, i] + x1 * upper[top + 1, i] + x2 * upper[top + 2, i] + x3 * upper[top + 3, i]
+                    x0 * upper[top, i]
+                    + x1 * upper[top + 1, i]
+                    + x2 * upper[top + 2, i]
+                    + x3 * upper[top + 3, i]
                 )
 
 
@@ -102,9 +93,12 @@ def refactor(
     factored = np.zeros(high - low, np.bool_)
     for a in range(size):
         factored[members[a] - low] = True
-    new = np.array([j for j in range(low, high) if beta[j] != 0 and not factored[j - low]])
-    for start in range(0, len(new), 16):
-        size = _append(hessian, upper, members, size, new[start : start + 16])
+    new, held = np.empty(16, np.int64), 0
+    for j in range(low, high):
+        new[held] = j
+        held += beta[j] != 0 and not factored[j - low]
+        if held == len(new) or (held and j == high - 1):
+            size, held = _append(hessian, upper, members, size, new[:held]), 0
     return size
 
 
@@ -124,7 +118,9 @@ def _append(
             for a in range(size + b):
                 rest -= columns[k, a] * columns[b, a]
             floor = 1e-7 * hessian[new[k], new[k]]
-            columns[k, size + b] = rest / columns[b, size + b] if b < k else np.sqrt(max(rest, floor))
+            columns[k, size + b] = (
+                rest / columns[b, size + b] if b < k else np.sqrt(max(rest, floor))
+            )
     for a in range(size + len(new)):
         for k in range(max(0, a - size), len(new)):
             upper[a, size + k] = columns[k, a]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosspgs.genotypes.gram import GramBlocks, weighted_parts
+from crosspgs.genotypes.gram import ExactBlocks, GramBlocks, weighted_parts
 from crosspgs.lasso.design import Design
 from crosspgs.lasso.hessian import RIDGE, projected_hessian
 from crosspgs.lasso.loss import Loss, inverse_root
@@ -15,7 +15,9 @@ class QuadraticModel:
     Where it is approximate, it sets the speed of convergence and not the answer.
     """
 
-    def __init__(self, blocks: GramBlocks, multipliers: np.ndarray, variants: np.ndarray, exact: bool) -> None:
+    def __init__(
+        self, blocks: GramBlocks, multipliers: np.ndarray, variants: np.ndarray, exact: bool
+    ) -> None:
         self._exact, rows = exact, blocks.locate(variants)
         root = inverse_root(np.tensordot(multipliers, blocks.inner, 1))
         self._cross = np.tensordot(multipliers, blocks.cross[:, rows], 1)
@@ -61,7 +63,7 @@ class Curvature:
         self._multipliers = np.add.reduceat(loss.weights, layout.edges[:-1]) / layout.sizes
         averaged = np.repeat(self._multipliers, np.diff(layout.edges)) * design.basis[0]
         self.is_shared = not loss.binomial and np.allclose(loss.weights, averaged, 1e-10, 0)
-        self._blocks = shared
+        self._blocks, self._refined = shared, False
         if not self.is_shared:
             self._weigh_people(eta)
 
@@ -69,6 +71,11 @@ class Curvature:
         """Take the curvature at another linear predictor."""
         if self._loss.binomial:
             self._weigh_people(eta)
+
+    def refine(self, eta: np.ndarray) -> None:
+        """From now on, take the curvature without rounding."""
+        self.is_shared, self._refined = False, True
+        self._weigh_people(eta)
 
     def model(self, variants: np.ndarray) -> QuadraticModel:
         """Return the model on a working set, which shared blocks must already cover."""
@@ -78,6 +85,9 @@ class Curvature:
         return QuadraticModel(self._blocks, self._multipliers, variants, exact)
 
     def _weigh_people(self, eta: np.ndarray) -> None:
-        panel = self._design.panel
-        parts, self._multipliers = weighted_parts(panel, self._loss.curvature(eta))
-        self._blocks = GramBlocks(panel, self._design.basis, parts)
+        panel, basis, weights = self._design.panel, self._design.basis, self._loss.curvature(eta)
+        if self._refined:
+            self._blocks, self._multipliers = ExactBlocks(panel, basis, weights), np.ones(1)
+        else:
+            parts, self._multipliers = weighted_parts(panel, weights)
+            self._blocks = GramBlocks(panel, basis, parts)

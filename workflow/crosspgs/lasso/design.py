@@ -16,7 +16,9 @@ class Design:
         self.panel, self.layout = panel, panel.layout
         self.unpenalised = np.flatnonzero(factors == 0)
         self.factors = np.where(factors == 0, np.inf, factors)
-        self.sums, self.spread, self.rounding = (part.astype(np.float32) for part in panel.moments())
+        self.sums, self.spread, self.rounding = (
+            part.astype(np.float32) for part in panel.moments()
+        )
         columns = covariates.T
         if len(self.unpenalised):
             columns = np.vstack([columns, panel.unpack(self.unpenalised)[:, self.layout.slots]])

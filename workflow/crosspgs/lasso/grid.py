@@ -13,7 +13,9 @@ from crosspgs.lasso.path import Path, Working
 from crosspgs.lasso.sketch import Pass
 
 
-def run_paths(design: Design, paths: Sequence[Path], blocks: Sequence[GramBlocks]) -> list[list[Solution]]:
+def run_paths(
+    design: Design, paths: Sequence[Path], blocks: Sequence[GramBlocks]
+) -> list[list[Solution]]:
     """Run paths to their ends, given the Gram blocks that each shares with others.
 
     One pass over the genotypes serves the KKT checks of them all.

@@ -37,7 +37,9 @@ def projected_hessian(
     floor = RIDGE * centred + 1e-12 * (means**2).sum(axis=0) + 1e-30
     diagonal = np.maximum(centred + signs @ axes**2, 0) + floor
     values, ready = np.empty((len(rows), len(rows)), np.float32), np.zeros(len(rows), bool)
-    return Hessian(blocks.gram, rows.astype(np.uint32), multipliers, axes, signs, diagonal, values, ready)
+    return Hessian(
+        blocks.gram, rows.astype(np.uint32), multipliers, axes, signs, diagonal, values, ready
+    )
 
 
 @kernel
@@ -63,8 +65,8 @@ def assemble_row(hessian: Hessian, j: int) -> None:
 
 
 @kernel
-def weakest_link(hessian: Hessian, low: int, high: int, reach: int) -> int:
-    """Return the cut from `low` to `high` that parts the least correlated near neighbours."""
+def linkage(hessian: Hessian, low: int, high: int, reach: int) -> np.ndarray:
+    """Return, for each cut from `low` to `high`, the largest r² of the neighbours that it parts."""
     gram, rows = hessian.gram, hessian.rows
     crossing = np.zeros(high - low)
     for a in range(low - reach, high):
@@ -76,4 +78,4 @@ def weakest_link(hessian: Hessian, low: int, high: int, reach: int) -> int:
             strongest = max(strongest, shared**2 / (hessian.diagonal[a] * hessian.diagonal[b]))
             if b < high:
                 crossing[b - low] = max(crossing[b - low], strongest)
-    return low + int(crossing.argmin())
+    return crossing

@@ -33,18 +33,25 @@ Path = Generator[Pass | Working, Any, list[Solution]]
 
 
 def trace_path(
-    design: Design, loss: Loss, blocks: GramBlocks, schedule: Callable[[float], np.ndarray], monitor: Monitor | None
+    design: Design,
+    loss: Loss,
+    blocks: GramBlocks,
+    schedule: Callable[[float], np.ndarray],
+    monitor: Monitor | None,
 ) -> Path:
     """Solve at each of the decreasing λ that `schedule(λ_max)` gives."""
     sketch = Sketch(design)
     theta, eta = loss.fit_covariates(design.basis)
-    lambda_max = yield from _lambda_max(design, sketch, loss.residuals(eta[None]))
+    residuals = loss.residuals(eta[None])
+    # Where the covariates fit everyone, what is left is rounding error.
+    explained = np.abs(residuals).sum() <= 1e-8 * np.abs(loss.residuals(loss.offset[None])).sum()
+    lambda_max = 0.0 if explained else (yield from _lambda_max(design, sketch, residuals))
     lambdas = schedule(lambda_max)
     nothing = np.empty(0, np.int64), np.empty(0)
     last = Solution(lambda_max, *nothing, theta)
     fresh = [Solution(lam, *nothing, theta) for lam in lambdas[lambdas >= lambda_max]]
     solutions: list[Solution] = []
-    gradient = sketch.gradient(0)
+    gradient = sketch.gradient(0) if lambda_max else np.empty(0, np.float32)
     slope, eta_slope = np.zeros_like(gradient), np.zeros_like(eta)
     curvature = Curvature(design, loss, blocks, eta)
     while True:
@@ -56,13 +63,13 @@ def trace_path(
         ahead, entrants = _plan(design, last, gradient, slope, lambdas[len(solutions) :])
         curvature.move_to(eta + eta_slope * (ahead.mean() - last.lam))
         # A rough look at the batch's middle and end finds nearly all that its working set needs.
-        scout = Batch(design, loss, np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1], last, eta)
-        scout.admit(entrants, scout.gradients_of(entrants))
+        scout = Batch(
+            design, loss, np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1], last, eta, entrants
+        )
         yield from _solve_and_check(scout, curvature, sketch, _ROUGH)
         near = scout.variants[scout.pressure(scout.gradients, scout.variants) > _NEAR]
         entrants = np.setdiff1d(near, last.variants, assume_unique=True)
-        batch = Batch(design, loss, ahead, last, eta)
-        batch.admit(entrants, batch.gradients_of(entrants))
+        batch = Batch(design, loss, ahead, last, eta, entrants)
         while not (yield from _solve_and_check(batch, curvature, sketch, TOLERANCE)):
             pass
         fresh = batch.solutions()
@@ -77,8 +84,6 @@ def _lambda_max(
 ) -> Generator[Pass, np.ndarray, float]:
     """Return the smallest λ at which no variant is selected."""
     noise = float(np.linalg.norm(residuals))  # About the gradient of a common, null variant.
-    if noise == 0:
-        return 0.0
     yield from sketch.cover(residuals, np.array([noise * 4]))
 
     def largest(variants: np.ndarray) -> float:
@@ -86,7 +91,8 @@ def _lambda_max(
         return float(np.max(np.abs(gradients) / design.factors[variants], initial=0))
 
     floor = largest(np.argmax(np.abs(sketch.gradient(0)) / design.factors, keepdims=True))
-    return max(floor, largest(sketch.suspects(floor / (noise * 4))))
+    lambda_max = max(floor, largest(sketch.suspects(floor / (noise * 4))))
+    return lambda_max if lambda_max > 1e-9 * noise else 0.0  # The covariates span every variant.
 
 
 def _plan(
@@ -99,7 +105,8 @@ def _plan(
     entrants = np.flatnonzero(entry > ahead[-1])
     if len(entrants) > room:
         entrants = entrants[np.argsort(-entry[entrants], kind="stable")[:room]]
-        ahead = ahead[: max(3, np.count_nonzero(ahead >= entry[entrants[-1]]))]
+        count = max(3, np.count_nonzero(ahead >= entry[entrants[-1]]))
+        ahead = ahead[:count] if count + 2 < len(remaining) else ahead
     return ahead, entrants
 
 
@@ -122,11 +129,13 @@ def _solve_and_check(
     level = 1.0 if tolerance == TOLERANCE else _NEAR
     suspects = np.setdiff1d(sketch.suspects(level), batch.variants, assume_unique=True)
     suspects = sketch.narrow(suspects, level)
-    gradients = batch.gradients_of(suspects)
+    gradients = batch.design.panel.correlate(batch.residuals, suspects)
     pressure = batch.pressure(gradients, suspects)
     if ((pressure - 1) * batch.design.factors[suspects] <= tolerance).all() and level == 1:
         return True
-    near = np.argsort(-pressure, kind="stable")[: min(_room(len(batch.variants)), (pressure > _NEAR).sum())]
+    near = np.argsort(-pressure, kind="stable")[
+        : min(_room(len(batch.variants)), (pressure > _NEAR).sum())
+    ]
     batch.admit(suspects[near], gradients[:, near])
     return False
 

@@ -100,7 +100,9 @@ def _numbers(name: str, values: Any) -> np.ndarray:
 def _matrix(name: str, values: ArrayLike, n: int) -> np.ndarray:
     array = _numbers(name, values)
     if array.ndim not in (1, 2) or len(array) != n:
-        raise InputError(f"`{name}` has shape {array.shape}, but needs a row for each of {n} people.")
+        raise InputError(
+            f"`{name}` has shape {array.shape}, but needs a row for each of {n} people."
+        )
     array = array[:, None] if array.ndim == 1 else array
     if len(bad := np.flatnonzero(~np.isfinite(array).all(axis=1))):
         raise InputError(

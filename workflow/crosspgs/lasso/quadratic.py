@@ -8,8 +8,8 @@ leave. A large working set is cut into blocks where LD is weak, and the blocks a
 import numpy as np
 
 from crosspgs.genotypes.jit import kernel
-from crosspgs.lasso.cholesky import backward, drop_zeros, forward, refactor, subtract, subtract_four
-from crosspgs.lasso.hessian import Hessian, assemble_row, weakest_link
+from crosspgs.lasso.cholesky import backward, drop_zeros, forward, refactor
+from crosspgs.lasso.hessian import Hessian, assemble_row, linkage
 
 BLOCK = 768  # Variants per block: the factor of its non-zero effects stays in cache.
 _MAX_SWEEPS = 200  # The caller checks the result, and calls again if need be.
@@ -50,8 +50,8 @@ def _cut_blocks(hessian: Hessian) -> np.ndarray:
     edges, size, reach = [0], len(hessian.rows), 32
     while (left := size - edges[-1]) > BLOCK:
         even_share = left // -(-left // BLOCK)
-        end = edges[-1] + min(BLOCK, even_share + reach)
-        edges.append(weakest_link(hessian, end - 2 * reach, end, reach))
+        low = edges[-1] + min(BLOCK, even_share + reach) - 2 * reach
+        edges.append(low + int(linkage(hessian, low, low + 2 * reach, reach).argmin()))
     return np.array([*edges, size])
 
 
@@ -118,14 +118,23 @@ def _propagate(
     """Update `gradient[low:high]` for the effects from `first` on that differ from `before`."""
     if low == high:
         return
-    moved = np.flatnonzero(beta[first : first + len(before)] != before)
-    steps = np.array([beta[first + j] - before[j] for j in moved])
-    whole = len(moved) // 4 * 4
-    for a in range(0, whole, 4):
-        rows = first + moved[a], first + moved[a + 1], first + moved[a + 2], first + moved[a + 3]
-        subtract_four(gradient, (steps[a], steps[a + 1], steps[a + 2], steps[a + 3]), hessian, rows, low, high)
-    for a in range(whole, len(moved)):
-        subtract(gradient, steps[a], hessian[first + moved[a]], low, high)
+    rows, steps, held = np.empty(4, np.int64), np.empty(4), 0
+    for j in range(len(before)):
+        rows[held], steps[held] = first + j, beta[first + j] - before[j]
+        held += steps[held] != 0
+        if held == 4:
+            a, b, c, d = hessian[rows[0]], hessian[rows[1]], hessian[rows[2]], hessian[rows[3]]
+            s0, s1, s2, s3, held = steps[0], steps[1], steps[2], steps[3], 0
+            for i in range(np.uint64(low), np.uint64(high)):
+                gradient[i] -= s0 * a[i] + s1 * b[i] + s2 * c[i] + s3 * d[i]
+    for left in range(held):
+        _subtract(gradient, steps[left], hessian[rows[left]], low, high)
+
+
+@kernel
+def _subtract(target: np.ndarray, scale: float, source: np.ndarray, low: int, high: int) -> None:
+    for i in range(np.uint64(low), np.uint64(high)):
+        target[i] -= scale * source[i]
 
 
 @kernel
@@ -164,7 +173,7 @@ def _solve_block(
             pull = gradient[best] - np.copysign(penalties[best], gradient[best])
             entered, beta[best] = True, pull / curvature[best]
             assemble_row(hessian, best)
-            subtract(gradient, beta[best], hessian.values[best], low, high)
+            _subtract(gradient, beta[best], hessian.values[best], low, high)
         if not entered:
             break
     return size
@@ -199,5 +208,3 @@ def _newton(
         if blocker < 0:
             break
     return size
-
-

@@ -39,7 +39,9 @@ class Sketch:
         self._products = np.empty((MAX_DIRECTIONS, len(design.panel)), np.float32)
         self._size = 0
 
-    def cover(self, residuals: np.ndarray, lambdas: np.ndarray) -> Generator[Pass, np.ndarray, None]:
+    def cover(
+        self, residuals: np.ndarray, lambdas: np.ndarray
+    ) -> Generator[Pass, np.ndarray, None]:
         """Describe `residuals` (λ × slots), with new directions where the bounds need them."""
         scaled = np.empty(residuals.shape, np.float32)
         np.divide(residuals, lambdas[:, None], out=scaled, casting="same_kind")

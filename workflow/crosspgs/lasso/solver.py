@@ -39,20 +39,27 @@ class Solver:
         n_traits, n_weightings = self._problem.traits.shape[1], len(self._weights)
         cells = [(t, k) for t in range(n_traits) for k in range(n_weightings)]
         at_once = _PATHS_AT_ONCE // n_weightings * n_weightings or n_weightings
+        # One trait's working sets overlap, whatever the weights; those of two traits hardly do.
+        stores = [GramBlocks(self._design.panel, self._design.basis) for _ in dict(cells[:at_once])]
         paths = []
         for start in range(0, len(cells), at_once):
             wave = cells[start : start + at_once]
-            # One trait's working sets overlap, whatever the weights; those of two traits hardly do.
-            blocks = {t: GramBlocks(self._design.panel, self._design.basis) for t in dict(wave)}
-            started = [self._start(t, k, blocks[t], watch(t, k) if watch else None) for t, k in wave]
+            blocks = dict(zip(dict(wave), stores, strict=False))
+            started = [
+                self._start(t, k, blocks[t], watch(t, k) if watch else None) for t, k in wave
+            ]
             results = run_paths(self._design, started, [blocks[t] for t, _ in wave])
             for (t, _), solutions in zip(wave, results, strict=True):
                 if self._problem.lambdas is not None and not watch:
-                    solutions[:] = [solutions[i] for i in np.argsort(np.argsort(-self._problem.lambdas))]
+                    solutions[:] = [
+                        solutions[i] for i in np.argsort(np.argsort(-self._problem.lambdas))
+                    ]
                 paths.append(self._package(solutions, t))
         return [paths[start : start + n_weightings] for start in range(0, len(paths), n_weightings)]
 
-    def _start(self, trait: int, weighting: int, blocks: GramBlocks, watcher: Watcher | None) -> Path:
+    def _start(
+        self, trait: int, weighting: int, blocks: GramBlocks, watcher: Watcher | None
+    ) -> Path:
         problem = self._problem
         columns = problem.traits[:, trait] - self._shifts[trait], problem.offsets[:, trait]
         y, offset = self._design.layout.spread(np.array(columns))

@@ -74,7 +74,11 @@ def simulate_segment(
 def join_segments(paths: Sequence[Path], out: Path) -> None:
     """Write one .bed with the variants of all the segments."""
     files = [BedFile(path, path.with_suffix(".bim"), path.with_suffix(".fam")) for path in paths]
-    blocks = (file.read(np.arange(file.n_variants))[0] for file in files)
+    blocks = (
+        file.read(variants)[0]
+        for file in files
+        for variants in np.array_split(np.arange(file.n_variants), file.n_variants // 1000 + 1)
+    )
     write_bed(out, blocks, pd.concat([file.variants for file in files]), files[0].samples["IID"])
 
 

@@ -1,0 +1,10 @@
+"""Gather the simulation's gaps, and summarise them."""
+
+from crosspgs.evaluate.gaps import collect_gaps, summarise_gaps
+from crosspgs.jobs import job
+from crosspgs.tidy import read_tables, write_table
+
+with job(snakemake):
+    gaps = collect_gaps(read_tables(snakemake.input))
+    write_table(gaps, snakemake.output.gaps)
+    write_table(summarise_gaps(gaps), snakemake.output.summary, digits=4)

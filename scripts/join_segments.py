@@ -1,0 +1,10 @@
+"""Join simulated segments into one .bed."""
+
+from pathlib import Path
+
+from crosspgs.files import atomic
+from crosspgs.jobs import job
+from crosspgs.simulate.genotypes import join_segments
+
+with job(snakemake), atomic(snakemake.output[0]) as bed:
+    join_segments([Path(path) for path in snakemake.input if path.endswith(".bed")], bed)

@@ -1,0 +1,44 @@
+"""What every workflow script does around its one call."""
+
+import logging
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from crosspgs.errors import ConvergenceError, InputError
+
+
+@contextmanager
+def job(context: Any) -> Iterator[int]:
+    """Log to the rule's log file, show errors plainly, and yield the number of threads."""
+    to_terminal = logging.StreamHandler(sys.stderr)
+    to_terminal.setLevel(logging.WARNING)
+    to_file = logging.FileHandler(context.log[0], "w", "utf-8")
+    to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%F %T"))
+    log = logging.getLogger("crosspgs")
+    log.setLevel(logging.INFO)
+    log.handlers = [to_terminal, to_file]
+    start = time.perf_counter()
+    try:
+        yield context.threads
+    except (InputError, ConvergenceError) as error:
+        log.error("\nError: %s\n", error)
+        sys.exit(1)
+    except Exception:
+        log.exception("The step failed.")
+        sys.exit(1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    log.info(
+        "Done in %.1f s, with at most %.2f GB of memory.", time.perf_counter() - start, peak / 1e9
+    )
+
+
+def recorded_path(record: str | list[str]) -> Path | None:
+    """Return the program that an optional input file names."""
+    return Path(Path(record).read_text().strip()) if isinstance(record, str) else None

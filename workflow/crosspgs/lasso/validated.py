@@ -1,0 +1,107 @@
+"""Validated fits: filter the variants, solve on most people, and choose λ on the rest."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.genotypes.layout import Layout
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.panel import Panel
+from crosspgs.lasso.problem import Problem
+from crosspgs.lasso.reference import reference_path
+from crosspgs.lasso.solver import Solver
+from crosspgs.lasso.validation import Fit, Validation
+from crosspgs.threads import thread_pool
+
+MIN_MAF = 0.001
+MAX_MISSING = 0.05
+MIN_PEOPLE = 10
+
+
+class NotEstimableError(Exception):
+    """A training set too thin to fit. The message is the reason, for a results table."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """n people, of whom some are held out to choose λ, with T traits and K weightings."""
+
+    samples: np.ndarray  # n rows of the genotype file
+    groups: np.ndarray  # n ancestry groups, numbered from 0
+    held_out: np.ndarray  # n
+    traits: np.ndarray  # n × T
+    covariates: np.ndarray  # n × q
+    weightings: np.ndarray  # n × K
+    binomial: bool = False
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to solve. `glum_python`, an interpreter that has glum, selects the reference route."""
+
+    early_stop: bool = True
+    glum_python: Path | None = None
+    threads: int | None = None
+
+
+def fit_validated(
+    genotypes: Genotypes, training: Training, variants: np.ndarray, route: Route
+) -> list[list[Fit]]:
+    """Return `fits[t][k]`, from those of the sorted `variants` that pass the training set's filters."""
+    _check_size(training)
+    fitting, held_out = ~training.held_out, training.held_out
+    with thread_pool(route.threads) as workers:
+        layouts = [
+            Layout(training.samples[part], training.groups[part]) for part in (fitting, held_out)
+        ]
+        panel = Panel(genotypes, layouts[0], variants, workers=workers)
+        held = Panel(genotypes, layouts[1], variants, workers=workers, fills=panel.fills)
+        factors = np.full(genotypes.n_variants, np.inf)
+        factors[variants[_usable(panel, held)]] = 1
+        if np.isinf(factors).all():
+            raise NotEstimableError("no variant passes the training set's filters")
+        problem = Problem.checked(
+            (genotypes.n_samples, genotypes.n_variants),
+            training.traits[fitting],
+            training.weightings[fitting],
+            samples=training.samples[fitting],
+            covariates=training.covariates[fitting],
+            penalty_factors=factors,
+            family="binomial" if training.binomial else "gaussian",
+        )
+        options = {"binomial": training.binomial, "early_stop": route.early_stop}
+        covariates, weightings = training.covariates[held_out], training.weightings[held_out]
+        validations = [
+            [Validation(held, y, covariates, weights, **options) for weights in weightings.T]
+            for y in np.ascontiguousarray(training.traits[held_out].T)
+        ]
+        if route.glum_python is None:
+            Solver(panel, problem).solve(lambda t, k: validations[t][k])
+        else:
+            for t, k in np.ndindex(len(validations), weightings.shape[1]):
+                reference_path(route.glum_python, genotypes, problem, t, k, validations[t][k])
+    return [[validation.fit() for validation in row] for row in validations]
+
+
+def _check_size(training: Training) -> None:
+    for name, part in (("fitting", ~training.held_out), ("validation", training.held_out)):
+        weights = training.weightings[part]
+        least = MIN_PEOPLE + training.covariates.shape[1] if name == "fitting" else 2
+        if (n := np.count_nonzero(weights, axis=0).min()) < least:
+            raise NotEstimableError(f"{n} {name} people, where {least} are needed")
+        y = training.traits[part]
+        if training.binomial and not ((y.T @ weights > 0) & ((1 - y).T @ weights > 0)).all():
+            raise NotEstimableError(f"no cases, or no controls, among the {name} people")
+
+
+def _usable(*panels: Panel) -> np.ndarray:
+    """Keep variants with MAF ≥ 0.1% in the training set and at most 5% missing in each group."""
+    n_groups = max(len(panel.layout.sizes) for panel in panels)
+    sums, called, missing = np.zeros((3, n_groups, len(panels[0])))
+    for panel in panels:
+        for total, own in ((sums, panel.sums), (called, panel.called), (missing, panel.missing)):
+            total[: len(own)] += own
+    minor = np.minimum(sums.sum(0), 2 * called.sum(0) - sums.sum(0))
+    complete = (missing <= MAX_MISSING * (called + missing)).all(axis=0)
+    return complete & (minor >= MIN_MAF * 2 * called.sum(0))

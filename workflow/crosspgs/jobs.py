@@ -31,12 +31,10 @@ def job(context: Any) -> Iterator[int]:
     except Exception:
         log.exception("The step failed.")
         sys.exit(1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    log.info(
-        "Done in %.1f s, with at most %.2f GB of memory.", time.perf_counter() - start, peak / 1e9
-    )
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    spent = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, gigabytes
+    log.info("Done in %.1f s, with %.1f s of CPU and at most %.2f GB of memory.", *spent)
 
 
 def recorded_path(record: str | list[str]) -> Path | None:

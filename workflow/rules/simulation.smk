@@ -1,3 +1,4 @@
+from crosspgs.study.figure_plan import simulation_figures
 from crosspgs.study.simulation_plan import SimulationPlan
 
 simulation = settings["reweighting_simulation"]
@@ -112,4 +113,23 @@ rule collect_gaps:
         "../../scripts/collect_gaps.py"
 
 
+rule reproduction:
+    input:
+        summary=rules.collect_gaps.output.summary,
+    output:
+        "results/reproduction.md",
+    log:
+        "results/logs/reproduction.log",
+    localrule: True
+    conda:
+        "../../envs/crosspgs.yaml"
+    params:
+        simulation=simulation,
+        scaled_down=simulation_plan.scaled_down,
+        code=code("reproduction"),
+    script:
+        "../../scripts/reproduction.py"
+
+
 targets += rules.collect_gaps.output
+figures |= simulation_figures(simulation, simulation_plan.scaled_down)

@@ -14,7 +14,7 @@ from crosspgs.lasso.design import Design
 from crosspgs.lasso.loss import Loss
 from crosspgs.lasso.sketch import Pass, Sketch
 
-_MAX_BATCH = 12
+_MIN_BATCH, _MAX_BATCH = 6, 12
 _ROUGH = 0.03
 _NEAR = 0.94  # A variant joins the working set when its gradient nears this share of its penalty.
 
@@ -105,7 +105,7 @@ def _plan(
     entrants = np.flatnonzero(entry > ahead[-1])
     if len(entrants) > room:
         entrants = entrants[np.argsort(-entry[entrants], kind="stable")[:room]]
-        count = max(3, np.count_nonzero(ahead >= entry[entrants[-1]]))
+        count = max(_MIN_BATCH, np.count_nonzero(ahead >= entry[entrants[-1]]))
         ahead = ahead[:count] if count + 2 < len(remaining) else ahead
     return ahead, entrants
 

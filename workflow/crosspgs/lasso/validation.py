@@ -105,7 +105,7 @@ class Validation:
         """Tell whether the curve is past its peak, and not merely in a dip.
 
         Either the loss has risen by three standard errors of the paired difference, or the model
-        has grown a great deal with nothing to show for it.
+        has grown by half while the score keeps falling.
         """
         steps = len(self._curve) - 1 - self._best
         size, best_size = self._curve[-1][1], self._curve[self._best][1]
@@ -113,7 +113,8 @@ class Validation:
         rise = self._weights @ change
         error = np.linalg.norm(self._weights * (change - rise))
         clearly_worse = steps >= 4 and size >= best_size + 20 and rise > 3 * error
-        return bool(clearly_worse or (steps >= 10 and size >= 2 * best_size + 100))
+        falling = (np.diff([score for *_, score in self._curve[-4:]]) < 0).all()
+        return bool(clearly_worse or (steps >= 6 and size >= 1.5 * best_size + 100 and falling))
 
 
 def weighted_auc(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> float:

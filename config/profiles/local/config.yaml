@@ -1,0 +1,4 @@
+# The defaults of `crosspgs run` and `./run`. Arguments, or another --profile, override them.
+cores: all
+rerun-incomplete: true
+scheduler: greedy

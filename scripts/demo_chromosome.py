@@ -1,0 +1,16 @@
+"""Simulate one chromosome of the demo biobank."""
+
+from crosspgs.files import atomic
+from crosspgs.jobs import job
+from crosspgs.simulate.demo import LABELS
+from crosspgs.simulate.genotypes import Segment, simulate_segment
+
+with job(snakemake), atomic(snakemake.output[0]) as bed:
+    params = snakemake.params
+    simulate_segment(
+        bed,
+        Segment(snakemake.wildcards.chrom, 0, round(params.length_mb * 1e6)),
+        model="AmericanAdmixture_4B18",
+        sizes={population: params.sizes[label] for population, label in LABELS.items()},
+        seed=params.seed,
+    )

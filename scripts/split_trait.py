@@ -1,0 +1,19 @@
+"""Read one trait, and draw its folds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from crosspgs.cohort.folds import split_people
+from crosspgs.cohort.people import People
+from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.genotypes.filesets import read_ids
+from crosspgs.jobs import job
+
+with job(snakemake):
+    params, people = snakemake.params, People.load(snakemake.input.people)
+    name, binary = params.trait["name"], params.trait["type"] == "binary"
+    table = Phenotypes(snakemake.input.phenotypes, read_ids(Path(snakemake.input.samples)), [name])
+    y = np.array(table.trait(name, binary=binary))[people.samples]
+    split = split_people(people, y, name, binary=binary, n_folds=params.folds, seed=params.seed)
+    split.save(snakemake.output[0])

@@ -1,0 +1,5 @@
+"""`python -m crosspgs`."""
+
+from crosspgs.cli import main
+
+main()

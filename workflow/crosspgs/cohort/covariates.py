@@ -1,0 +1,19 @@
+"""Dropping covariates that add nothing."""
+
+import numpy as np
+
+
+def independent_columns(covariates: np.ndarray) -> np.ndarray:
+    """Mark each column that is neither constant nor a combination of those before it."""
+    kept = np.zeros(covariates.shape[1], bool)
+    if not len(covariates):
+        return kept
+    centred = covariates - covariates.mean(axis=0)
+    centred[:, np.ptp(covariates, axis=0) == 0] = 0
+    left = centred.T @ centred
+    sizes = left.diagonal().copy()
+    for j in range(len(kept)):
+        kept[j] = left[j, j] > 1e-10 * sizes[j]
+        if kept[j]:
+            left -= np.outer(left[j], left[j] / left[j, j])
+    return kept

@@ -1,0 +1,87 @@
+"""What a study reads about each genotyped person, apart from the traits."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from crosspgs.cohort.phenotypes import Ids, Phenotypes
+from crosspgs.cohort.tables import Column, read_list
+from crosspgs.cohort.values import MISSING, parse_covariate, parse_numbers, parse_sex
+from crosspgs.errors import InputError, suggest
+
+
+@dataclass(frozen=True)
+class Descriptors:
+    """A value per genotyped person. `groups` is 0 for the majority, and -1 outside the study."""
+
+    in_table: list[bool]
+    excluded: list[bool]
+    groups: list[int]
+    covariates: dict[str, list[float]]
+    pcs: dict[str, list[float]]
+    age: list[float]
+    sex: list[float]
+    sex_is_covariate: bool
+
+
+def group_names(cohort: dict[str, Any]) -> list[str]:
+    """Return the majority's label, then the minorities'."""
+    return [cohort["ancestry"]["majority"], *cohort["ancestry"]["minorities"]]
+
+
+def named_columns(cohort: dict[str, Any]) -> list[str]:
+    """Return the columns that the `cohort` section of a config asks for by name."""
+    pcs = cohort["pcs"] if isinstance(cohort["pcs"], list) else []
+    optional = [cohort["age_column"], cohort["sex_column"]]
+    return [cohort["ancestry"]["column"], *cohort["covariates"], *pcs, *filter(None, optional)]
+
+
+def open_phenotypes(cohort: dict[str, Any], ids: Ids, traits: list[str]) -> Phenotypes:
+    """Read the columns that a study needs."""
+    return Phenotypes(cohort["phenotypes"], ids, [*named_columns(cohort), "age", "sex", *traits])
+
+
+def describe_people(phenotypes: Phenotypes, ids: Ids, cohort: dict[str, Any]) -> Descriptors:
+    """Parse the ancestry labels, covariates, age and sex."""
+    age_name, sex_name = cohort["age_column"] or "age", cohort["sex_column"] or "sex"
+    unknown = [math.nan] * len(ids)
+    age = parse_numbers(phenotypes[age_name]) if age_name in phenotypes else unknown
+    sex = parse_sex(phenotypes[sex_name]) if sex_name in phenotypes else unknown
+    covariates: dict[str, list[float]] = {}
+    for name in cohort["covariates"]:
+        is_sex = name.casefold() == sex_name.casefold()
+        covariates |= {name: sex} if is_sex else parse_covariate(phenotypes[name])
+    pcs = cohort["pcs"] if isinstance(cohort["pcs"], list) else []
+    return Descriptors(
+        in_table=[row is not None for row in phenotypes.rows],
+        excluded=_excluded(cohort["people"]["exclude"], ids),
+        groups=_groups(phenotypes[cohort["ancestry"]["column"]], group_names(cohort)),
+        covariates=covariates,
+        pcs={name: parse_numbers(phenotypes[name]) for name in pcs},
+        age=age,
+        sex=sex,
+        sex_is_covariate=sex_name.casefold() in map(str.casefold, cohort["covariates"]),
+    )
+
+
+def _groups(column: Column, names: list[str]) -> list[int]:
+    numbers = {name.casefold(): number for number, name in enumerate(names)}
+    groups = [numbers.get(cell.casefold().removesuffix(".0"), -1) for cell in column.cells]
+    found = set(groups)
+    for number, name in enumerate(names):
+        if number not in found:
+            labels = sorted(cell for cell in set(column.cells) if cell.lower() not in MISSING)
+            raise InputError(
+                f'{column.path}: no genotyped person has "{name}" in column "{column.name}". '
+                + suggest(name, labels)
+            )
+    return groups
+
+
+def _excluded(path: str | None, ids: Ids) -> list[bool]:
+    """Mark the listed people. A listed FID counts only among people who share the IID."""
+    listed = read_list(path) if path else []
+    pairs = {(words[0], words[1]) for words in listed if len(words) > 1}
+    resolved = pairs & set(ids)
+    iids = {words[0] for words in listed if len(words) == 1} | {iid for _, iid in pairs - resolved}
+    return [person in resolved or person[1] in iids for person in ids]

@@ -1,0 +1,154 @@
+"""Who is in a study: the checks on people, none of which sees a trait."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.inputs import Descriptors, describe_people, group_names, open_phenotypes
+from crosspgs.cohort.markers import choose_markers
+from crosspgs.cohort.relatedness import break_pairs, related_pairs, why_no_kinship
+from crosspgs.cohort.sex import sex_mismatches
+from crosspgs.errors import InputError
+from crosspgs.genotypes.filesets import read_ids
+from crosspgs.genotypes.layout import Layout
+from crosspgs.genotypes.metadata import AUTOSOMES
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.pca import principal_components
+from crosspgs.genotypes.plink import Plink
+from crosspgs.records import Record
+from crosspgs.seeds import stream
+from crosspgs.threads import thread_pool
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class People(Record):
+    """The n people who pass the checks, in the genotype file's order."""
+
+    samples: np.ndarray  # n rows of the file
+    groups: np.ndarray  # n; 0 is the majority
+    group_names: np.ndarray
+    covariates: np.ndarray  # n × q: the user's, PCs, and sex × PCs
+    covariate_names: np.ndarray
+    age: np.ndarray  # n; NaN if unknown
+    sex: np.ndarray  # n; NaN if unknown
+
+
+class SampleFlow:
+    """The people still in, and a count by group of those that each step dropped."""
+
+    def __init__(self, groups: np.ndarray, names: list[str], max_loss: float) -> None:
+        self.samples, self._groups, self._max_loss = np.arange(len(groups)), groups, max_loss
+        self._names, self._rows = [*names, "other"], list[tuple[str, str, int, int, str]]()
+        self.drop("genotyped", np.zeros(len(groups), bool))
+
+    @property
+    def groups(self) -> np.ndarray:
+        """The group of each person still in."""
+        return self._groups[self.samples]
+
+    def drop(self, step: str, lost: np.ndarray, *, remedy: str = "", note: str = "") -> None:
+        """Drop some of those still in. A step with a `remedy` may not drop too many."""
+        numbers = self.groups % len(self._names)
+        before, losses = (
+            np.bincount(each, minlength=len(self._names)) for each in (numbers, numbers[lost])
+        )
+        for name, had, loss in zip(self._names, before, losses, strict=True):
+            self._rows.append((step, name, loss, had - loss, note))
+            emptied = name != self._names[-1] and loss == had
+            if emptied or (remedy and loss > self._max_loss * had):
+                advice = (
+                    f"{remedy}, or raise cohort.people.max_loss" if remedy else "Check that input"
+                )
+                raise InputError(
+                    f'The step "{step}" would drop {loss:,} of {had:,} {name} people. {advice}.'
+                )
+        self.samples = self.samples[~lost]
+
+    def skip(self, step: str, reason: str) -> None:
+        """Record a step that could not be taken."""
+        self.drop(step, np.zeros(len(self.samples), bool), note=f"skipped: {reason}")
+
+    def table(self) -> pd.DataFrame:
+        """Return the sample-flow table."""
+        return pd.DataFrame(self._rows, columns=["step", "group", "dropped", "remaining", "note"])
+
+
+def check_people(
+    genotypes: Genotypes, cohort: dict[str, Any], plink: Plink, seed: int
+) -> tuple[People, pd.DataFrame]:
+    """Apply the `cohort` section of a config, and return the people and their sample flow."""
+    ids, rules = read_ids(genotypes.files[0].samples_path), cohort["people"]
+    known = describe_people(open_phenotypes(cohort, ids, []), ids, cohort)
+    flow = SampleFlow(np.array(known.groups), group_names(cohort), rules["max_loss"])
+    flow.drop("not in the phenotype table", ~np.array(known.in_table))
+    flow.drop("outside the study's groups", flow.groups < 0)
+    flow.drop("listed exclusions", np.array(known.excluded)[flow.samples])
+    given = np.reshape([*known.covariates.values(), *known.pcs.values()], (-1, len(ids)))
+    flow.drop("missing covariates", np.isnan(given[:, flow.samples]).any(axis=0))
+    with thread_pool(plink.threads) as workers:
+        autosomal = Panel(genotypes, Layout(flow.samples), _autosomal(genotypes), workers=workers)
+        incomplete = autosomal.missing_per_person() > rules["max_missing"] * len(autosomal)
+        flow.drop("missing calls", incomplete, remedy="Check the genotypes or raise max_missing")
+        _check_sex(genotypes, flow, np.array(known.sex))
+        markers = choose_markers(autosomal, flow.samples, plink)
+        del autosomal
+        _check_kinship(genotypes, flow, markers, rules["max_kinship"], plink)
+        pcs = {name: np.array(values)[flow.samples] for name, values in known.pcs.items()}
+        if isinstance(cohort["pcs"], int) and cohort["pcs"]:
+            if not len(markers):
+                raise InputError(f"{cohort['genotypes']}: no common variant for PCs. Set `pcs: 0`.")
+            panel = Panel(genotypes, Layout(flow.samples), np.sort(markers), workers=workers)
+            scores = principal_components(panel, cohort["pcs"], stream(seed, "pcs"))
+            pcs = {f"PC{number}": column for number, column in enumerate(scores.T, 1)}
+    return _assemble(flow, known, pcs, group_names(cohort)), flow.table()
+
+
+def _autosomal(genotypes: Genotypes) -> np.ndarray:
+    variants = np.flatnonzero(genotypes.variants["chrom"].isin(AUTOSOMES))
+    if not len(variants):
+        path = genotypes.files[0].variants_path
+        raise InputError(f"{path}: no variant is on chromosomes 1 to 22. Check the first column.")
+    return variants
+
+
+def _check_sex(genotypes: Genotypes, flow: SampleFlow, sex: np.ndarray) -> None:
+    mismatched = sex_mismatches(genotypes, flow.samples, flow.groups, sex[flow.samples])
+    if mismatched is None:
+        flow.skip("sex mismatch", "needs reported sex, and common variants along chromosome X")
+    else:
+        flow.drop("sex mismatch", mismatched, remedy="Check that the IDs and the sexes line up")
+
+
+def _check_kinship(
+    genotypes: Genotypes, flow: SampleFlow, markers: np.ndarray, kinship: float | None, plink: Plink
+) -> None:
+    if kinship is None:
+        flow.skip("relatives", "turned off in the config")
+    elif reason := why_no_kinship(genotypes, markers):
+        log.warning("Relatives were not looked for: %s.", reason)
+        flow.skip("relatives", reason)
+    else:
+        pairs = related_pairs(genotypes, flow.samples, markers, kinship, plink)
+        sizes = np.bincount(flow.groups)
+        sizes[0] = len(flow.samples) + 1  # The majority gives way first, whatever its size.
+        related = np.isin(np.arange(len(flow.samples)), break_pairs(pairs, sizes[flow.groups]))
+        flow.drop("relatives", related, remedy="Look for duplicated or contaminated samples")
+
+
+def _assemble(
+    flow: SampleFlow, known: Descriptors, pcs: dict[str, np.ndarray], names: list[str]
+) -> People:
+    age, sex = np.array([known.age, known.sex])[:, flow.samples]
+    columns = [(name, np.array(values)[flow.samples]) for name, values in known.covariates.items()]
+    columns += pcs.items()
+    if known.sex_is_covariate:
+        columns += [(f"sex × {name}", sex * values) for name, values in pcs.items()]
+    covariates = np.reshape([values for _, values in columns], (-1, len(sex))).T
+    labels = np.array([name for name, _ in columns], str)
+    return People(flow.samples, flow.groups, np.array(names), covariates, labels, age, sex)

@@ -1,0 +1,95 @@
+"""Which variants a study may use, for each minority. No trait is seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.cohort.hardy_weinberg import exact_p
+from crosspgs.cohort.people import People
+from crosspgs.cohort.tables import Table, read_list
+from crosspgs.cohort.values import parse_numbers
+from crosspgs.errors import InputError
+from crosspgs.genotypes.layout import Layout
+from crosspgs.genotypes.metadata import AUTOSOMES
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.panel import Panel
+from crosspgs.records import Record
+from crosspgs.threads import thread_pool
+
+
+@dataclass(frozen=True)
+class Variants(Record):
+    """The p variants of the file, in each of the study's groups."""
+
+    maf: np.ndarray  # groups × p
+    usable: np.ndarray  # groups × p: may be used when that group is the minority
+    chromosomes: np.ndarray  # p
+
+
+def check_variants(
+    genotypes: Genotypes, people: People, rules: dict[str, Any], threads: int
+) -> tuple[Variants, pd.DataFrame]:
+    """Apply a config's `cohort.variants`, and return the result and a count of each loss."""
+    with thread_pool(threads) as workers:
+        panel = Panel(genotypes, Layout(people.samples, people.groups), workers=workers, memory=0)
+    minor = np.minimum(panel.sums, 2 * panel.called - panel.sums)
+    maf, table = minor / np.maximum(2 * panel.called, 1), genotypes.variants
+    chromosomes = pd.Index(AUTOSOMES).get_indexer(table["chrom"]).astype(np.int8) + 1
+    in_equilibrium = _in_equilibrium(panel, rules["min_hwe_p"])
+    steps = {
+        "in the files": True,
+        "not autosomal": chromosomes > 0,
+        "not on the list": listed_variants(genotypes, rules["keep"]) if rules["keep"] else True,
+        "imputation quality": ~(_quality(table, rules["info"]) < rules["min_info"]),
+        "rare in both groups": np.maximum(maf, maf[0]) >= rules["min_maf"],
+        "allele count": np.minimum(minor, minor[0]) >= rules["min_allele_count"],
+        "Hardy-Weinberg": in_equilibrium & in_equilibrium[0],
+    }
+    usable, rows = np.ones(maf.shape, bool), []
+    for step, passed in steps.items():
+        before, usable = usable.sum(axis=1), usable & passed
+        for name, had, left in list(
+            zip(people.group_names, before, usable.sum(axis=1), strict=True)
+        )[1:]:
+            if not left:
+                raise InputError(
+                    f'The filter "{step}" leaves no variant for {name}. Relax cohort.variants.'
+                )
+            rows.append((step, name, had - left, left))
+    flow = pd.DataFrame(rows, columns=["step", "minority", "dropped", "remaining"])
+    return Variants(maf, usable, chromosomes), flow
+
+
+def listed_variants(genotypes: Genotypes, path: str) -> np.ndarray:
+    """Mark the variants whose IDs are in a file."""
+    listed = genotypes.variants["id"].isin({words[0] for words in read_list(path)}).to_numpy()
+    if not listed.any():
+        raise InputError(
+            f"{path}: none of its IDs is in the genotypes. Use the .bim or .pvar's IDs."
+        )
+    return listed
+
+
+def _quality(variants: pd.DataFrame, path: str | None) -> np.ndarray:
+    if path is None:
+        return variants["info"].to_numpy()
+    table = Table(path, ["ID"], ["INFO"])
+    quality = variants["id"].map(
+        dict(zip(table["ID"].cells, parse_numbers(table["INFO"]), strict=True))
+    )
+    if quality.isna().all():
+        raise InputError(
+            f"{path}: none of its IDs is in the genotypes. Use the .bim or .pvar's IDs."
+        )
+    return quality.fillna(variants["info"]).to_numpy()
+
+
+def _in_equilibrium(panel: Panel, least_p: float) -> np.ndarray:
+    if not least_p:
+        return np.ones(panel.sums.shape, bool)
+    if panel.genotypes.has_dosages:
+        raise InputError("config: min_hwe_p needs hard calls, and these are dosages. Set it to 0.")
+    counts = np.array([panel.called, panel.sums, 2 * panel.sums - panel.squares], np.int64)
+    return exact_p(*counts.reshape(3, -1)).reshape(panel.sums.shape) >= least_p

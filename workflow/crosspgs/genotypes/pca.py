@@ -1,0 +1,45 @@
+"""Principal components of standardised genotypes, by a randomised block Krylov method."""
+
+import numpy as np
+
+from crosspgs.genotypes.panel import Panel
+
+_OVERSAMPLING = 6
+_ITERATIONS = 10
+
+
+def principal_components(panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return people × at most `count` PCs, each with mean 0 and variance 1."""
+    layout, means = panel.layout, panel.fills
+    scales = 1 / np.sqrt(np.maximum(means * (1 - means / 2), 1e-12))
+
+    def to_people(loadings: np.ndarray) -> np.ndarray:
+        effects = loadings * scales
+        scores = panel.combine(effects)
+        scores -= (effects @ means)[:, None]
+        scores[:, layout.padding] = 0
+        return scores
+
+    # The scores sum to zero, so X' needs no centring.
+    basis, images = np.empty((0, len(panel))), np.empty((0, len(panel)))
+    block = rng.normal(size=(count + _OVERSAMPLING, len(panel)))
+    for _ in range(_ITERATIONS):
+        if not len(block := _new_directions(block, basis)):
+            break
+        basis, block = np.vstack([basis, block]), panel.correlate(to_people(block)) * scales
+        images = np.vstack([images, block])
+    values, axes = np.linalg.eigh(basis @ images.T)
+    leading = np.flatnonzero(values > 1e-9 * values[-1])[::-1][:count]
+    loadings = axes[:, leading].T @ basis
+    loadings *= np.sign(np.take_along_axis(loadings, np.abs(loadings).argmax(1)[:, None], 1))
+    scores = to_people(loadings)[:, layout.slots].T
+    return scores / scores.std(axis=0)
+
+
+def _new_directions(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Return orthonormal rows that span what `block` adds to `basis`."""
+    size = np.linalg.norm(block)
+    for _ in range(2):  # Twice, to remove what rounding leaves the first time.
+        block = block - block @ basis.T @ basis
+    _, values, rows = np.linalg.svd(block, full_matrices=False)
+    return rows[values > 1e-8 * size]

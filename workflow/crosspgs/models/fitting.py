@@ -1,0 +1,137 @@
+"""One validated LASSO from a table and genotypes, as `crosspgs fit` makes it."""
+
+import logging
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosspgs import __version__
+from crosspgs.cohort.covariates import independent_columns
+from crosspgs.cohort.folds import validation_fifth
+from crosspgs.cohort.phenotypes import Phenotypes
+from crosspgs.cohort.tables import Column
+from crosspgs.cohort.training import effective_size
+from crosspgs.cohort.values import parse_covariate, parse_numbers
+from crosspgs.errors import InputError
+from crosspgs.genotypes.filesets import read_ids
+from crosspgs.genotypes.opening import Genotypes, open_genotypes
+from crosspgs.lasso.validated import NotEstimableError, Route, Training, fit_validated
+from crosspgs.lasso.validation import Fit
+from crosspgs.models.stored import Model
+from crosspgs.seeds import stream
+
+log = logging.getLogger(__name__)
+
+_VALIDATION_LABELS = ("val", "valid", "validation")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to fit. All but `build` and `seed` name files or columns."""
+
+    genotypes: str
+    phenotypes: Path
+    trait: str
+    binary: bool = False
+    covariates: tuple[str, ...] = ()
+    weights: str | None = None
+    split: str | None = None
+    build: str = "unknown"
+    seed: int = 1
+
+
+def fit_model(request: Request, route: Route) -> Model:
+    """Fit everyone who has the trait, the covariates and a positive weight."""
+    if request.trait in request.covariates:
+        raise InputError(f'"{request.trait}" is both the trait and a covariate. Remove one.')
+    genotypes = open_genotypes(request.genotypes)
+    table, training, names = genotypes.variants, *_training(genotypes, request)
+    try:
+        [[fit]] = fit_validated(genotypes, training, np.arange(len(table)), route)
+    except NotEstimableError as error:
+        raise InputError(
+            f'{request.phenotypes}: "{request.trait}" cannot be fitted: {error}.'
+        ) from None
+    if fit.at_path_end:
+        log.warning("The best λ is the path's last, so a smaller one might predict better.")
+    weights = table.iloc[fit.variants].reset_index(drop=True)
+    weights = weights.rename(columns={"alt": "effect_allele", "ref": "other_allele"})
+    weights = weights[["chrom", "pos", "id", "effect_allele", "other_allele"]]
+    path = pd.DataFrame(fit.curve, columns=["lambda", "n_variants", "validation_score"])
+    return Model(
+        _describe(request, route, training, names, fit),
+        weights.assign(weight=fit.effects, frequency=fit.means / 2),
+        path.astype({"n_variants": int}),
+    )
+
+
+def _training(genotypes: Genotypes, request: Request) -> tuple[Training, list[str]]:
+    wanted = [request.trait, *request.covariates, *filter(None, (request.weights, request.split))]
+    phenotypes = Phenotypes(request.phenotypes, read_ids(genotypes.files[0].samples_path), wanted)
+    y = np.array(phenotypes.trait(request.trait, binary=request.binary))
+    columns = {
+        k: v for name in request.covariates for k, v in parse_covariate(phenotypes[name]).items()
+    }
+    covariates = np.reshape(list(columns.values()), (-1, len(y))).T
+    weights = _weights(phenotypes[request.weights]) if request.weights else np.ones(len(y))
+    usable = np.isfinite(y) & np.isfinite(covariates).all(axis=1) & (weights > 0)
+    # People of one weight form a group, as in a reweighted training set.
+    distinct = np.unique(weights[usable])
+    groups = np.searchsorted(distinct, weights) * (len(distinct) <= 4)
+    if request.split:
+        labels = np.array([cell.lower() for cell in phenotypes[request.split].cells])
+        held_out = np.isin(labels, _VALIDATION_LABELS)
+        usable &= held_out | (labels == "train")
+    else:
+        strata, rng = 2 * groups + request.binary * y, stream(request.seed, "validation")
+        held_out = np.isin(np.arange(len(y)), validation_fifth(np.flatnonzero(usable), strata, rng))
+    rows = np.flatnonzero(usable)
+    cases = f", {int(y[rows].sum()):,} of them cases" if request.binary else ""
+    log.info("Using %s of %s genotyped people%s.", f"{len(rows):,}", f"{len(y):,}", cases)
+    names, kept = np.array(list(columns), str), independent_columns(covariates[usable & ~held_out])
+    if not kept.all():
+        log.info("Dropped as constant or collinear: %s.", ", ".join(names[~kept]))
+    groups = np.unique(groups[rows], return_inverse=True)[1]
+    parts = held_out[rows], y[rows, None], covariates[rows][:, kept], weights[rows, None]
+    return Training(rows, groups, *parts, request.binary), names[kept].tolist()
+
+
+def _weights(column: Column) -> np.ndarray:
+    weights = np.array(parse_numbers(column))
+    if (weights < 0).any():
+        raise column.error(int(np.argmax(weights < 0)), "a negative weight", "Use 0 or more.")
+    return weights
+
+
+def _describe(
+    request: Request, route: Route, training: Training, names: list[str], fit: Fit
+) -> dict[str, Any]:
+    lam, _, score = fit.curve[fit.best]
+    return {
+        "trait": request.trait,
+        "family": "binomial" if request.binary else "gaussian",
+        "build": request.build,
+        "n_variants": len(fit.variants),
+        "intercept": fit.intercept,
+        "covariates": dict(zip(names, fit.covariate_coef.tolist(), strict=True)),
+        "lambda": lam,
+        "at_path_end": fit.at_path_end,
+        "validation": {"metric": "auc" if request.binary else "r2", "score": score},
+        "training": {
+            "n": len(training.samples),
+            "n_validation": int(training.held_out.sum()),
+            "effective_n": float(effective_size(training.weightings)[0]),
+        },
+        "provenance": {
+            "crosspgs": __version__,
+            **{name: version(name) for name in ("numpy", "numba")},
+            "solver": "glum" if route.glum_python else "crosspgs",
+            "seed": request.seed,
+            "weights_column": request.weights,
+            "split_column": request.split,
+        },
+    }

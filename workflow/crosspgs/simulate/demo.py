@@ -1,0 +1,71 @@
+"""The demo biobank: a majority, two minorities, and traits that differ as the paper's do."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.genotypes.bed import encode_calls, write_bed
+from crosspgs.genotypes.layout import Layout
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.subset import read_calls
+from crosspgs.seeds import stream
+
+LABELS = {"EUR": "EUR", "AFR": "AFR", "ADMIX": "AMR"}  # From the model's populations.
+
+
+def simulate_phenotypes(genotypes: Genotypes, seed: int) -> pd.DataFrame:
+    """Return ancestry, age, sex and four traits for the people of complete `genotypes`."""
+    rng, n = stream(seed, "demo traits"), genotypes.n_samples
+    ancestry = genotypes.samples["IID"].str.split("_").str[0].map(LABELS)
+    groups = pd.Index(LABELS.values()).get_indexer(ancestry)
+    panel = Panel(genotypes, Layout(np.arange(n), groups))
+    eur, afr = np.minimum(panel.sums, 2 * panel.called - panel.sums)[:2] / (2 * panel.called[:2])
+
+    def genetic(candidates: np.ndarray, count: int, group: int = 0) -> np.ndarray:
+        """Draw a genetic value with variance 1 in `group`, and mean 0 in each group."""
+        causal = rng.permutation(np.flatnonzero(candidates))[:count]
+        values = panel.combine(rng.normal(size=(1, len(causal))), causal)[0, panel.layout.slots]
+        values -= (np.bincount(groups, values) / np.bincount(groups))[groups]
+        return values / values[groups == group].std()
+
+    age, male = rng.integers(40, 70, n) - 3 * (groups > 0), rng.random(n) < 0.47
+    shared, only_afr = (eur > 0.05) & (afr > 0.05), (eur < 0.001) & (afr > 0.1)
+    noise = rng.normal(size=(4, n))
+    height = 0.6 * genetic(shared, 400) + 0.8 * noise[0]
+    mcv = 0.55 * genetic(only_afr, 6, group=1) + 0.25 * genetic(shared, 40) + 0.85 * noise[1]
+    asthma = 0.55 * genetic(shared, 30) + 0.83 * noise[2] - 0.2 * male - 0.01 * (age - 55)
+    bmi = 0.4 * genetic(shared, 400) + 0.9 * noise[3]
+    table = {
+        "IID": genotypes.samples["IID"],
+        "ancestry": ancestry,
+        "age": age,
+        "sex": np.where(male, "M", "F"),
+        "height": np.round(163 + 13 * male - 0.1 * (age - 55) + 6.5 * height, 1),
+        "mcv": np.where(
+            rng.random(n) < 0.03, np.nan, np.round(91 + 0.05 * (age - 55) + 4.5 * mcv, 1)
+        ),
+        "asthma": (asthma > np.quantile(asthma, 0.75)).astype(int),
+        "bmi": np.round(27 + 0.8 * male + 4 * bmi, 1),
+    }
+    return pd.DataFrame(table)
+
+
+def write_with_missing_calls(genotypes: Genotypes, out: Path, seed: int) -> None:
+    """Copy the genotypes with 0.5% of calls missing, and 10% in one person of every 500."""
+    rng, n = stream(seed, "demo calls"), genotypes.n_samples
+    rates = np.where(rng.random(n) < 0.002, 0.1, 0.005).astype(np.float32)
+
+    def blocks() -> Iterator[np.ndarray]:
+        for calls in read_calls(genotypes, np.arange(n), np.arange(genotypes.n_variants)):
+            calls[rng.random(calls.shape, np.float32) < rates] = -9
+            yield encode_calls(calls)
+
+    write_bed(out, blocks(), genotypes.variants, genotypes.samples["IID"])
+
+
+def array_variants(genotypes: Genotypes) -> list[str]:
+    """Return the IDs of a genotyping array's worth of variants: every fourth."""
+    return genotypes.variants["id"].iloc[::4].tolist()

@@ -1,0 +1,169 @@
+"""The fits of the cohort study: one trait and fold, for one composition of the training set."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crosspgs.cohort.covariates import independent_columns
+from crosspgs.cohort.folds import Split
+from crosspgs.cohort.people import People
+from crosspgs.cohort.training import TrainingSets, effective_size, importance_weights
+from crosspgs.cohort.variants import Variants
+from crosspgs.errors import ConvergenceError
+from crosspgs.evaluate.scores import MAF_EDGES, FoldScores
+from crosspgs.genotypes.layout import Layout
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.panel import Panel
+from crosspgs.lasso.validated import NotEstimableError, Route, Training, fit_validated
+from crosspgs.lasso.validation import Fit
+
+log = logging.getLogger(__name__)
+
+# A score is the sum of its fits, one per genome or per chromosome; or the reason there is none.
+Score = list[Fit] | str
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Fits training sets, and scores their test fold."""
+
+    genotypes: Genotypes
+    variants: Variants
+    route: Route
+    per_chromosome: bool = False
+
+    def run(
+        self,
+        people: People,
+        split: Split,
+        fold: int,
+        seed: int,
+        *,
+        composition: str,
+        minorities: list[int],
+        gammas: Sequence[float] = (),
+        ratio: int = 9,
+    ) -> list[FoldScores]:
+        """Fit the `majority` for all `minorities`, or any other composition for one of them."""
+        sets = TrainingSets(people, split, minorities[0], fold, ratio, seed)
+        if composition == "majority":
+            return self._fit_majority(sets, minorities)
+        if composition == "size_series":
+            return self._fit_series(sets)
+        members = sets.members(composition)
+        degrees: list[float | None] = [None] if composition == "minority" else list(gammas)
+        scores = self._fit(sets, members, degrees, self.variants.usable[sets.minority])
+        return [
+            self._test(sets, members, score, training=composition, gamma=gamma)
+            for score, gamma in zip(scores, degrees, strict=True)
+        ]
+
+    def _fit_majority(self, sets: TrainingSets, minorities: list[int]) -> list[FoldScores]:
+        """Fit the majority score for each minority's variant list, once if the lists allow.
+
+        A path that selected only variants on a shorter list is also that list's path.
+        """
+        members, results = sets.members("majority"), []
+        [shared] = self._fit(sets, members, [None], self.variants.usable[minorities].any(axis=0))
+        for minority in minorities:
+            score, usable = shared, self.variants.usable[minority]
+            if isinstance(shared, list) and not all(
+                usable[fit.ever_selected].all() for fit in shared
+            ):
+                [score] = self._fit(sets, members, [None], usable)
+            own_sets = replace(sets, minority=minority)
+            results.append(self._test(own_sets, members, score, training="majority", gamma=None))
+        return results
+
+    def _fit_series(self, sets: TrainingSets) -> list[FoldScores]:
+        fitted: dict[bytes, Score] = {}  # Both series end in the whole dual set.
+        results = []
+        for (varied, fifths), members in sets.size_series().items():
+            if (key := members.tobytes()) not in fitted:
+                [fitted[key]] = self._fit(sets, members, [0.0], self.variants.usable[sets.minority])
+            label = {"training": "size_series", "gamma": 0.0, "varied": varied, "fifths": fifths}
+            results.append(self._test(sets, members, fitted[key], **label))
+        return results
+
+    def _fit(
+        self,
+        sets: TrainingSets,
+        members: np.ndarray,
+        gammas: list[float | None],
+        usable: np.ndarray,
+    ) -> list[Score]:
+        training, variants = _training(sets, members, gammas), np.flatnonzero(usable)
+        parts = self.variants.chromosomes[variants] * self.per_chromosome
+        try:
+            if not len(variants):
+                raise NotEstimableError("no variant passes the filters")
+            fits = [
+                fit_validated(self.genotypes, training, variants[parts == part], self.route)[0]
+                for part in np.unique(parts)
+            ]
+        except (NotEstimableError, ConvergenceError) as error:
+            log.warning('"%s", fold %d: no fit: %s', sets.split.trait, sets.fold, error)
+            return [str(error)] * len(gammas)
+        return [list(score) for score in zip(*fits, strict=True)]
+
+    def _test(
+        self, sets: TrainingSets, members: np.ndarray, score: Score, **label: Any
+    ) -> FoldScores:
+        people, groups = sets.test_people(), sets.people.groups[members]
+        label |= {
+            "minority": str(sets.people.group_names[sets.minority]),
+            "fold": sets.fold,
+            "n_minority": int(np.count_nonzero(groups)),
+            "n_majority": int(np.count_nonzero(groups == 0)),
+        }
+        if isinstance(score, str) or not len(people):
+            reason = score if isinstance(score, str) else "nobody is in the test fold"
+            return FoldScores(label | {"reason": reason}, people, np.empty((0, len(people))))
+        variants, effects, means = (
+            np.concatenate([getattr(fit, name) for fit in score])
+            for name in ("variants", "effects", "means")
+        )
+        bins = np.searchsorted(MAF_EDGES, self.variants.maf[:, variants][[sets.minority, 0]])
+        in_part = np.vstack(
+            [np.ones(len(variants)), *(np.arange(4)[:, None] == row for row in bins)]
+        )
+        layout = Layout(sets.people.samples[people])
+        values = Panel(self.genotypes, layout, variants, fills=means).combine(in_part * effects)
+        return FoldScores(
+            label | _describe(score, groups, label["gamma"]), people, values[:, layout.slots]
+        )
+
+
+def _training(sets: TrainingSets, members: np.ndarray, gammas: list[float | None]) -> Training:
+    people, held_out = sets.people, sets.held_out[members]
+    present, groups = np.unique(people.groups[members], return_inverse=True)
+    indicators = groups[:, None] == np.arange(1, len(present))
+    covariates = np.hstack([indicators, people.covariates[members]])
+    kept = independent_columns(covariates[~held_out])
+    if dropped := people.covariate_names[~kept[indicators.shape[1] :]].tolist():
+        log.info("Dropped as constant or collinear: %s.", ", ".join(dropped))
+    degrees = np.array([gamma or 0.0 for gamma in gammas])
+    weights = importance_weights(groups, degrees) if len(members) else np.empty((0, len(degrees)))
+    y, binary = sets.split.y[members, None], bool(sets.split.binary)
+    return Training(
+        people.samples[members], groups, held_out, y, covariates[:, kept], weights, binary
+    )
+
+
+def _describe(score: list[Fit], groups: np.ndarray, gamma: float | None) -> dict[str, Any]:
+    weights = importance_weights(groups, np.array([gamma or 0.0]))
+    facts = {
+        "effective_n": float(effective_size(weights)[0]),
+        "n_variants": sum(len(fit.variants) for fit in score),
+        "lambda": float(score[0].curve[score[0].best, 0]) if len(score) == 1 else None,
+        "at_path_end": any(fit.at_path_end for fit in score),
+        "note": "",
+    }
+    if facts["at_path_end"]:
+        log.info("The best λ is the path's last; a smaller one might do better.")
+    if gamma and 0 < np.count_nonzero(groups == 0) < np.count_nonzero(groups):
+        facts["note"] = "the minority is the larger group here, so γ weights it down"
+    return facts

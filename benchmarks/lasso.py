@@ -117,7 +117,7 @@ def main(cases: tuple[str, ...], seeds: str, matrix: str) -> None:
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         # An untimed call fills the compilation cache.
         write_problem(Path(folder, "warm.npz"), genotype_file(1), "binomial", [0], np.zeros(1), 100)
-        warm_up = [sys.executable, HERE / "time_crosspgs.py", "warm.npz", "warm.out"]
+        warm_up = [sys.executable, str(HERE / "time_crosspgs.py"), "warm.npz", "warm.out"]
         subprocess.run(warm_up, check=True, cwd=folder)
         for name in cases or ("linear", "logistic"):
             for seed in map(int, seeds.split(",")):

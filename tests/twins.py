@@ -1,11 +1,17 @@
 """Slow, plainly right versions of the fast routines, and small cohorts to try them on."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pgenlib
+from click.testing import CliRunner
 from scipy.special import expit
 
 from crosspgs import open_genotypes
+from crosspgs.cli import main
+from crosspgs.lasso.problem import Problem
+from crosspgs.lasso.reference import reference_path, reference_python
 
 
 def random_calls(rng, n, p, missing=0.0):
@@ -82,3 +88,35 @@ def assess(
     fixed = np.c_[np.ones(len(y)), (z - z.mean(axis=0)) / np.maximum(z.std(axis=0), 1e-9)]
     worst = np.maximum(excess.max(axis=1), abs(residuals @ fixed).max(axis=1))
     return loss @ w + (penalties * abs(beta)).sum(axis=1), worst / path.lambdas
+
+
+def read_matrix(genotypes):
+    """Return people × variants as the file has them, with NaN for missing."""
+    source, rows = genotypes.read(np.arange(genotypes.n_variants))
+    if genotypes.has_dosages:
+        return np.where(source[rows] == 65535, np.nan, source[rows] / 16384).T
+    codes = (source[rows][:, :, None] >> np.array([0, 2, 4, 6], np.uint8) & 3).reshape(
+        len(rows), -1
+    )
+    return np.array([2, np.nan, 1, 0])[codes[:, : genotypes.n_samples]].T
+
+
+def plink2(*arguments, program="plink2"):
+    command = [program, *map(str, arguments), "--threads", "1", "--memory", "1000"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def glum_path(genotypes, y, weights=None, **options):
+    """Return glum's solution at each λ."""
+    problem = Problem.checked((genotypes.n_samples, genotypes.n_variants), y, weights, **options)
+    solutions = []
+    reference_path(reference_python(), genotypes, problem, 0, 0, solutions.append)
+    return solutions
+
+
+def crosspgs(*arguments):
+    """Run a command in this process, and return what it printed."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output

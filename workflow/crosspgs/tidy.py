@@ -25,14 +25,7 @@ def write_table(table: pd.DataFrame, path: str | Path, *, digits: int = 8) -> No
 def read_table(path: str | Path) -> pd.DataFrame:
     """Read what `write_table` wrote."""
     types = dict.fromkeys(_NAMES, str)
-    table = pd.read_csv(
-        path,
-        sep="\t",
-        dtype=types,
-        keep_default_na=False,
-        na_values="",
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, sep="\t", dtype=types, keep_default_na=False, na_values="")
     text = table.select_dtypes("str")
     return table.assign(**{name: column.str.removeprefix("'") for name, column in text.items()})
 

@@ -14,12 +14,15 @@ with plain_errors():
         Plink(settings["plink2"] or "plink2")
     if "demo" in settings and cohort["genotypes"] in rules.demo_biobank.output:
         genotype_files, phenotypes = rules.demo_biobank.output.genotypes, cohort["phenotypes"]
-        digests = {"traits": {}}
+        digests, genotype_mb = {"traits": {}}, 0
     else:
         # Jobs follow digests of the columns that they read, and not the table's date.
         memo = Path(".snakemake", "crosspgs-inputs.json")
         digests = check_cohort_once(cohort, list(plan.traits.values()), memo)
-        genotype_files = [str(path) for files in find_filesets(cohort["genotypes"]) for path in files]
+        genotype_files = [
+            str(path) for files in find_filesets(cohort["genotypes"]) for path in files
+        ]
+        genotype_mb = sum(Path(path).stat().st_size for path in genotype_files[::3]) / 1e6
         phenotypes = ancient(cohort["phenotypes"])
 
 
@@ -37,7 +40,7 @@ rule check_people:
         "../../envs/crosspgs.yaml"
     threads: 8
     resources:
-        mem_mb=scaled(fit_memory),
+        mem_mb=scaled(fit_memory(genotype_mb)),
         runtime=scaled(720),
     params:
         cohort={key: cohort[key] for key in cohort if key not in ("variants", "build", "simulated")},
@@ -61,9 +64,9 @@ rule check_variants:
         "results/logs/cohort/check_variants.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads
+    threads: fit_threads(genotype_mb)
     resources:
-        mem_mb=scaled(fit_memory),
+        mem_mb=scaled(fit_memory(genotype_mb)),
         runtime=scaled(240),
     params:
         genotypes=lambda wildcards: cohort["genotypes"],
@@ -85,7 +88,7 @@ rule keep_genotyped_variants:
     conda:
         "../../envs/crosspgs.yaml"
     resources:
-        mem_mb=scaled(fit_memory),
+        mem_mb=scaled(fit_memory(genotype_mb)),
         runtime=scaled(30),
     params:
         genotypes=lambda wildcards: cohort["genotypes"],

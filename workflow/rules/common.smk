@@ -37,19 +37,21 @@ def scaled(amount):
     )
 
 
-def fit_threads(wildcards, input):
+def fit_threads(genotype_mb):
     """Small fits are mostly start-up, and do better side by side."""
-    return 1 if input.size_mb < 100 else 8
+    return 1 if genotype_mb < 100 else 8
 
 
-def fit_memory(input):
-    return 3000 + min(1.2 * input.size_mb, 5000)
+def fit_memory(genotype_mb):
+    return 3000 + min(1.2 * genotype_mb, 5000)
 
 
 with plain_errors():
     settings = resolve_config(config)
 
-under_conda = "conda" in {method.name.lower() for method in workflow.deployment_settings.deployment_method}
+under_conda = "conda" in {
+    method.name.lower() for method in workflow.deployment_settings.deployment_method
+}
 targets = []  # Each rule file adds what it makes by default.
 figures = {}  # Each rule file adds its figures; rules/figures.smk turns them into rules.
 solver = {"early_stop": settings["lasso"]["early_stop"]}

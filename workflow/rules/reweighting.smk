@@ -48,9 +48,9 @@ rule fit_majority:
         "results/logs/reweighting/{trait}/{variants}/fold{fold}/majority.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads
+    threads: fit_threads(genotype_mb)
     resources:
-        mem_mb=scaled(fit_memory),
+        mem_mb=scaled(fit_memory(genotype_mb)),
         runtime=scaled(720),
     params:
         genotypes=lambda wildcards: cohort["genotypes"],
@@ -69,7 +69,9 @@ use rule fit_majority as fit_composition with:
     log:
         "results/logs/reweighting/{trait}/{variants}/fold{fold}/{minority}/{composition}.{part}.log",
     params:
-        job=lambda wildcards: plan.job(wildcards.minority, wildcards.composition, int(wildcards.part)),
+        job=lambda wildcards: plan.job(
+            wildcards.minority, wildcards.composition, int(wildcards.part)
+        ),
 
 
 rule evaluate_trait:

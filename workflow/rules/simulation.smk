@@ -75,9 +75,9 @@ rule fit_simulation:
         "results/logs/reweighting_simulation/{architecture}/n{n_minority}_s{sample}_b{batch}.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads
+    threads: fit_threads(simulation_plan.genotype_mb)
     resources:
-        mem_mb=scaled(fit_memory),
+        mem_mb=scaled(fit_memory(simulation_plan.genotype_mb)),
         runtime=scaled(240),
     params:
         settings=lambda wildcards: simulation_plan.fit_settings(

@@ -34,9 +34,8 @@ def split_people(
         members = np.flatnonzero((people.groups == group) & ~np.isnan(y))
         folds[shuffle_within(members, status, rng)] = np.arange(len(members)) % n_folds + 1
         for fold in range(n_folds):
-            held_out[fold, validation_fifth(members[folds[members] != fold + 1], status, rng)] = (
-                True
-            )
+            training = members[folds[members] != fold + 1]
+            held_out[fold, validation_fifth(training, status, rng)] = True
         cases = f", {int(y[members].sum())} of them cases" if binary else ""
         log.info('"%s": %d %s people%s.', trait, len(members), name, cases)
     return Split(np.array(trait), np.array(binary), y, folds, held_out)

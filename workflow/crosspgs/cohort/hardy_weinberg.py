@@ -7,7 +7,7 @@ from crosspgs.genotypes.jit import kernel
 
 @kernel
 def exact_p(people: np.ndarray, alleles: np.ndarray, heterozygotes: np.ndarray) -> np.ndarray:
-    """Return the chance of a heterozygote count no likelier than each variant's, given its alleles."""
+    """Return the chance, given each variant's alleles, of a heterozygote count no likelier."""
     out, chances = np.ones(len(people)), np.empty(people.max() + 3)
     for j in range(len(out)):
         n, minor = people[j], min(alleles[j], 2 * people[j] - alleles[j])

@@ -24,9 +24,8 @@ def choose_markers(autosomal: Panel, samples: np.ndarray, plink: Plink) -> np.nd
     usable = np.abs(autosomal.means - 1) <= 0.9
     usable &= autosomal.missing.sum(axis=0) <= 0.05 * autosomal.layout.sizes.sum()
     for chrom, (start, end) in _LONG_RANGE_LD.items():
-        usable &= ~(
-            (table["chrom"] == chrom) & table["pos"].between(start * 1e6, end * 1e6)
-        ).to_numpy()
+        inside = (table["chrom"] == chrom) & table["pos"].between(start * 1e6, end * 1e6)
+        usable &= ~inside.to_numpy()
     table = table[usable].assign(number=lambda rows: rows["chrom"].map(AUTOSOMES.index))
     candidates = _thin(
         table.sort_values(["number", "pos"], kind="stable").index.to_numpy(), MAX_CANDIDATES

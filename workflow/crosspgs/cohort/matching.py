@@ -21,11 +21,8 @@ def match_people(
     if len(majority) <= ratio * len(minority):
         return majority
     known = age[~np.isnan(age)]
-    age, sex = (
-        np.nan_to_num(age, nan=np.median(known) if len(known) else 0),
-        np.nan_to_num(sex, nan=2),
-    )
-    chosen = []
+    age = np.nan_to_num(age, nan=np.median(known) if len(known) else 0)
+    sex, chosen = np.nan_to_num(sex, nan=2), []
     for stratum in np.unique(sex[minority]):
         pool = rng.permutation(majority[sex[majority] == stratum])
         pool = pool[np.argsort(age[pool], kind="stable")]

@@ -74,9 +74,7 @@ def _check_overlap(column: Column, ids: Ids) -> None:
     theirs, ours = set(column.cells), {iid for _, iid in ids}
     common, strays, absent = len(theirs & ours), theirs - ours, ours - theirs
     causes = {
-        "Leading zeros or decimals differ, as when a spreadsheet reads IDs as numbers": lambda name: (
-            name.removesuffix(".0").lstrip("0")
-        ),
+        "Leading zeros or decimals differ, as when a spreadsheet reads IDs as numbers": _as_number,
         "The IDs differ in upper and lower case": str.casefold,
         "One file joins FID and IID with an underscore": lambda name: name.split("_")[-1],
     }
@@ -88,6 +86,11 @@ def _check_overlap(column: Column, ids: Ids) -> None:
     if explained or common <= 0.2 * min(len(theirs), len(ours)):
         cause = cause if explained else "The files may come from different cohorts or ID schemes"
         raise InputError(
-            f"{column.path}: only {common:,} of its {len(theirs):,} IDs are among the {len(ours):,} "
-            f'genotyped people. {cause}. Make "{column.name}" match the IIDs of the .fam or .psam.'
+            f"{column.path}: only {common:,} of its {len(theirs):,} IDs are among the "
+            f'{len(ours):,} genotyped people. {cause}. Make "{column.name}" match the IIDs of the '
+            ".fam or .psam."
         )
+
+
+def _as_number(name: str) -> str:
+    return name.removesuffix(".0").lstrip("0")

@@ -11,7 +11,7 @@ Trait = dict[str, str]
 
 
 def select_traits(listed: list[Trait], rules: dict[str, Any]) -> list[Trait]:
-    """Apply a config's `trait_selection` to the listed traits or, with none, to all in its table."""
+    """Apply a config's `trait_selection` to the listed traits, or else to its whole table."""
     table = Table(rules["heritability"], ["trait"], ["h2", "type", "confidence"])
     names = table["trait"].cells
     types = {trait["name"]: trait["type"] for trait in listed} or _types(table)

@@ -67,16 +67,15 @@ def parse_sex(column: Column) -> list[float]:
 def parse_covariate(column: Column) -> dict[str, list[float]]:
     """Read numbers as they are, and text as an indicator for each level but the first."""
     counts = Counter(cell for cell in column.cells if cell.lower() not in MISSING)
-    if (
-        2 * sum(count for cell, count in counts.items() if _number(cell) is not None)
-        >= counts.total()
-    ):
+    numeric = sum(count for cell, count in counts.items() if _number(cell) is not None)
+    if 2 * numeric >= counts.total():
         return {column.name: parse_numbers(column)}
     levels = sorted({cell.casefold() for cell in counts} - {"-9"})
     if len(levels) > MAX_LEVELS:
         raise InputError(
-            f'{column.path}: covariate "{column.name}" is text with {len(levels)} different values, '
-            f'such as "{levels[0]}"; the limit is {MAX_LEVELS}. Write it as numbers, or merge levels.'
+            f'{column.path}: covariate "{column.name}" is text with {len(levels)} different '
+            f'values, such as "{levels[0]}"; the limit is {MAX_LEVELS}. Write it as numbers, or '
+            "merge levels."
         )
     cells, known = [cell.casefold() for cell in column.cells], set(levels)
     return {
@@ -113,9 +112,7 @@ def _check_separators(column: Column) -> None:
 def _missing_codes(values: list[float]) -> list[float]:
     """Return the codes that are out of place: far below all else, or far too frequent."""
     present = [code for code in _MISSING_CODES if code in values]
-    others = (
-        [value for value in values if value == value and value not in present] if present else []
-    )
+    others = present and [value for value in values if value == value and value not in present]
     if not others:
         return present
     low, high, commonest = min(others), max(others), max(Counter(others).values())

@@ -50,9 +50,8 @@ def check_variants(
     usable, rows = np.ones(maf.shape, bool), []
     for step, passed in steps.items():
         before, usable = usable.sum(axis=1), usable & passed
-        for name, had, left in list(
-            zip(people.group_names, before, usable.sum(axis=1), strict=True)
-        )[1:]:
+        _, *minorities = zip(people.group_names, before, usable.sum(axis=1), strict=True)
+        for name, had, left in minorities:
             if not left:
                 raise InputError(
                     f'The filter "{step}" leaves no variant for {name}. Relax cohort.variants.'

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -91,10 +92,8 @@ class Evaluation:
 
     def _decomposition(self, scores: list[FoldScores]) -> Iterator[Row]:
         for row, values in self._by_group(scores):
-            groups = (row["minority"], self._names[0])
-            for part, (group, name) in enumerate(
-                ((g, name) for g in groups for name in MAF_BINS), 1
-            ):
+            bins = product((row["minority"], self._names[0]), MAF_BINS)
+            for part, (group, name) in enumerate(bins, 1):
                 yield {**self._partial_r2(row, values, part), "maf_group": group, "maf_bin": name}
 
     def _variances(self, scores: list[FoldScores]) -> Iterator[Row]:
@@ -108,14 +107,11 @@ class Evaluation:
             if row["training"] == "majority" and row["test_group"] == self._names[0]
         }
         for row, variance in variances:
-            yield {
-                **row,
-                "variance_ratio": variance
-                / (reference.get((row["minority"], row["fold"])) or np.nan),
-            }
+            unit = reference.get((row["minority"], row["fold"])) or np.nan
+            yield {**row, "variance_ratio": variance / unit}
 
     def _accuracy(self, scores: list[FoldScores]) -> Iterator[Row]:
-        """Pool each strategy's out-of-fold scores, standardised within folds, and test them once."""
+        """Pool each strategy's out-of-fold scores, standardised within folds, for one test."""
         strategies = defaultdict(list)
         for row, values in self._by_group(scores):
             strategies[*(row[key] for key in STRATEGY), row["test_group"]].append((row, values))

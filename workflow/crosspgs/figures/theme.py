@@ -67,7 +67,7 @@ def panels(
 ) -> tuple[Figure, np.ndarray]:
     """Return a figure and its rows × columns of axes, with a `margin` for the legend, in inches."""
     figure = Figure((columns * size[0] + margin + 0.4, rows * size[1] + 0.8), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)  # type: ignore[call-overload]
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
 def wrapped(name: str, width: int = 24) -> str:

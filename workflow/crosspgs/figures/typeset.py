@@ -8,7 +8,7 @@ from crosspgs.figures.theme import wrapped
 
 
 def typeset(cells: pd.DataFrame, caption: str, n_labels: int) -> Figure:
-    """Draw text cells under a caption, the first `n_labels` columns flush left and the rest right."""
+    """Draw text cells under a caption, with the first `n_labels` columns flush left."""
     rows = [list(cells.columns), *([wrapped(cell, 40) for cell in row] for row in cells.to_numpy())]
     lines = [[cell.split("\n") for cell in row] for row in rows]
     widths = [

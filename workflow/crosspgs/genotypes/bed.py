@@ -40,7 +40,7 @@ class BedFile:
         with self.path.open("rb") as stream:
             for variant, target in [(first, out)] if dense else zip(variants, out, strict=True):
                 stream.seek(len(BED_MAGIC) + int(variant) * width)
-                if stream.readinto(target) != target.nbytes:
+                if stream.readinto(target.data) != target.nbytes:
                     raise InputError(f"{self.path}: the file changed while it was being read.")
         return out, variants - first if dense else np.arange(len(variants))
 

@@ -73,7 +73,7 @@ class GramBlocks:
         return self.cross[:, rows, 0] / np.sqrt(self.inner[:, :1, 0])
 
     def require(self, variants: np.ndarray) -> None:
-        """Compute what is missing for distinct `variants`, in the rows of those no longer wanted."""
+        """Compute what is missing for distinct `variants`, in rows that are no longer wanted."""
         new = variants[~np.isin(variants, self._variants)]
         if not len(new):
             return

@@ -58,7 +58,7 @@ class _KernelCache(FunctionCache):
 def kernel(function: Function) -> Function:
     """Compile `function` to run without the GIL. Sums may be reordered; inf and NaN hold."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    compiled: Any = numba.njit(function, no_cfunc_wrapper=True, **options)  # type: ignore[call-overload]
+    compiled: Any = numba.njit(function, no_cfunc_wrapper=True, **options)
     compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
 
@@ -66,7 +66,7 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a kernel's helper into each caller, and without reference counts on its arrays."""
     options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
-    return cast(Function, numba.njit(function, **options))  # type: ignore[call-overload]
+    return cast(Function, numba.njit(function, **options))
 
 
 def aligned_zeros(shape: tuple[int, int], dtype: DTypeLike = np.float64) -> np.ndarray:

@@ -34,17 +34,14 @@ def _unpack_row(
     else:
         for i in range(size):
             dosage = data[row, np.uint64(start + i)]
-            out[line, i] = (
-                fill if dosage == DOSAGE_MISSING else dosage / DOSAGE_UNIT
-            ) * unit + half
+            count = fill if dosage == DOSAGE_MISSING else dosage / DOSAGE_UNIT
+            out[line, i] = count * unit + half
 
 
 @inlined
 def _prefetch_row(data: np.ndarray, row: int, start: int, size: int) -> None:
-    people_per_item = 4 if data.itemsize == 1 else 1
-    for item in range(
-        start // people_per_item, (start + size) // people_per_item, 64 // data.itemsize
-    ):
+    people = 4 if data.itemsize == 1 else 1
+    for item in range(start // people, (start + size) // people, 64 // data.itemsize):
         prefetch(data, row, item)
 
 

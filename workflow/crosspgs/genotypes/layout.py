@@ -120,9 +120,8 @@ def _pack_calls(
         current, previous, spill = np.uint64(0), np.uint64(0), np.uint64(0)
         for i in range(len(pieces)):
             at, bit = plan[7, i] >> np.uint64(6), plan[7, i] & np.uint64(63)
-            current = (current if at == previous else spill if bit else np.uint64(0)) | pieces[
-                i
-            ] << bit
+            current = current if at == previous else spill if bit else np.uint64(0)
+            current |= pieces[i] << bit
             spill = pieces[i] >> _ONE >> (np.uint64(63) - bit)
             line[at], line[at + _ONE], previous = current, spill, at
         for group in range(len(edges) - 1):

@@ -1,6 +1,7 @@
 """Some people at some variants, behind the operations that every method needs."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -103,13 +104,13 @@ class Panel:
         """Return Xβ, as K × slots, for `effects` of K × variants; or add it to `out`."""
         variants = np.arange(len(self)) if variants is None else variants
         scores = self.layout.zeros(len(effects)) if out is None else out
+
+        def add(inputs: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], part: slice) -> None:
+            kernels.combine(*inputs, part.start, part.stop, scores)
+
         for chosen in self._batches(np.flatnonzero(effects.any(axis=0))):
             inputs = (*self._packed(variants[chosen]), np.ascontiguousarray(effects[:, chosen]))
-            self.workers.split(
-                lambda part, inputs=inputs: kernels.combine(*inputs, part.start, part.stop, scores),  # type: ignore[misc]
-                self.layout.width,
-                grain=STRIPE,
-            )
+            self.workers.split(partial(add, inputs), self.layout.width, grain=STRIPE)
         return scores
 
     def unpack(self, variants: np.ndarray) -> np.ndarray:
@@ -159,11 +160,8 @@ class Panel:
     def _packed(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if self._data is not None:
             return self._data, variants, self.fills[variants]
-        return (
-            self._read(self.variants[variants])[0],
-            np.arange(len(variants)),
-            self.fills[variants],
-        )
+        data, _ = self._read(self.variants[variants])
+        return data, np.arange(len(variants)), self.fills[variants]
 
     def _read(
         self, file_rows: np.ndarray, out: np.ndarray | None = None

@@ -23,7 +23,7 @@ class Plink:
         if shutil.which(self.program) is None:
             raise InputError(
                 f'plink2 was not found as "{self.program}". Install it (Debian and Ubuntu: apt '
-                "install plink2; conda: bioconda's plink2; others: www.cog-genomics.org/plink/2.0), "
+                "install plink2; conda: bioconda's; others: www.cog-genomics.org/plink/2.0), "
                 "and put it on PATH or set `plink2:` in the config."
             )
 

@@ -199,10 +199,8 @@ def add_tile(typing: Any, tile: Any, factors: Any, out: Any, at: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), _BYTES // 8)
         lanes, abreast = vector.count, _ROWS_AT_ONCE // 2
         sources = [emit.address(tile, args[0], _I64(a), _I64(0)) for a in range(DEPTH)]
-        with cgutils.for_range_slice(builder, _I64(0), _I64(STRIPE), _I64(abreast * lanes)) as (
-            i,
-            _,
-        ):
+        bounds = _I64(0), _I64(STRIPE), _I64(abreast * lanes)
+        with cgutils.for_range_slice(builder, *bounds) as (i, _):
             places = [builder.add(i, _I64(step * lanes)) for step in range(abreast)]
             loaded = [[emit.load(source, place, vector) for source in sources] for place in places]
             with cgutils.for_range(builder, emit.n_rows(out, args[2])) as loop:

@@ -28,7 +28,7 @@ def read_calls(
 def write_subset(
     path: Path, genotypes: Genotypes, samples: np.ndarray, variants: np.ndarray
 ) -> None:
-    """Write hard calls, with people and variants named by their order, which any program can read."""
+    """Write hard calls, with people and variants named by their order: any program reads those."""
     listed = genotypes.variants.iloc[variants].assign(id=np.arange(len(variants)), ref="A", alt="C")
     blocks = map(encode_calls, read_calls(genotypes, samples, variants))
     write_bed(path, blocks, listed, (f"p{number}" for number in range(len(samples))))

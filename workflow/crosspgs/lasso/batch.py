@@ -68,10 +68,9 @@ class Batch:
         return np.maximum(excess.max(axis=1, initial=0), covariates) / self.lambdas
 
     def pressure(self, gradients: np.ndarray, variants: np.ndarray) -> np.ndarray:
-        """Return each variant's largest |x'r| as a share of its penalty. Past 1, it should enter."""
-        return (np.abs(gradients) / self.lambdas[:, None]).max(axis=0) / self.design.factors[
-            variants
-        ]
+        """Return each variant's largest |x'r| as a share of its penalty. Past 1, it must enter."""
+        peaks = (np.abs(gradients) / self.lambdas[:, None]).max(axis=0)
+        return peaks / self.design.factors[variants]
 
     def solve(self, curvature: Curvature, tolerance: float) -> None:
         """Step until every λ meets the KKT conditions on the working set."""
@@ -87,9 +86,8 @@ class Batch:
             # Where one Hessian serves the batch badly, turn to Newton's method, a λ at a time.
             if taken >= _STEPS_TOGETHER:
                 if attempts[first] % 3 == 0:
-                    (curvature.refine if attempts[first] >= 12 else curvature.move_to)(
-                        self.eta[first]
-                    )
+                    renew = curvature.refine if attempts[first] >= 12 else curvature.move_to
+                    renew(self.eta[first])
                     model = None
                 last = first
                 attempts[first] += 1

@@ -21,12 +21,8 @@ def forward(upper: np.ndarray, values: np.ndarray, size: int) -> None:
                     rest -= values[k, b] * upper[b, a]
                 values[k, a] = rest * inverse
         for k in range(len(values) if end < size else 0):
-            x0, x1, x2, x3 = (
-                values[k, top],
-                values[k, top + 1],
-                values[k, top + 2],
-                values[k, top + 3],
-            )
+            x0, x1 = values[k, top], values[k, top + 1]
+            x2, x3 = values[k, top + 2], values[k, top + 3]
             for i in range(np.uint64(end), np.uint64(size)):
                 values[k, i] -= (
                     x0 * upper[top, i]

@@ -16,9 +16,7 @@ class Design:
         self.panel, self.layout = panel, panel.layout
         self.unpenalised = np.flatnonzero(factors == 0)
         self.factors = np.where(factors == 0, np.inf, factors)
-        self.sums, self.spread, self.rounding = (
-            part.astype(np.float32) for part in panel.moments()
-        )
+        self.sums, self.spread, self.rounding = np.array(panel.moments(), np.float32)
         columns = covariates.T
         if len(self.unpenalised):
             columns = np.vstack([columns, panel.unpack(self.unpenalised)[:, self.layout.slots]])
@@ -31,7 +29,7 @@ class Design:
         self.basis = self.layout.spread(np.vstack([np.ones(standard.shape[1]), whiten @ standard]))
 
     def unwhiten(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Split λ × q coefficients of `basis` into intercept, covariates and unpenalised variants."""
+        """Split λ × q coefficients of `basis` by intercept, covariates and free variants."""
         slopes = theta[:, 1:] @ self._to_columns
-        n_covariates = slopes.shape[1] - len(self.unpenalised)
-        return theta[:, 0] - slopes @ self._means, *np.hsplit(slopes, [n_covariates])  # type: ignore[return-value]
+        covariates, free = np.hsplit(slopes, [slopes.shape[1] - len(self.unpenalised)])
+        return theta[:, 0] - slopes @ self._means, covariates, free

@@ -46,9 +46,12 @@ def main(request: Any) -> None:
         null_gradient = solve(100 * y.std() / factors[penalised].min())
         lambdas = lambdas * np.max(np.abs(null_gradient[penalised]) / factors[penalised])
     for lam in lambdas:
-        gradient, coef = solve(lam), np.where(np.abs(model.coef_) < 1e-12, 0, model.coef_)
-        excess = np.abs(gradient - lam * factors * np.sign(coef)) - lam * factors * (coef == 0)
-        if (violation := excess.max() / lam) > 1e-3:
+        for _ in range(20):  # For a squared loss, each call updates glum's active set only once.
+            gradient, coef = solve(lam), np.where(np.abs(model.coef_) < 1e-12, 0, model.coef_)
+            excess = np.abs(gradient - lam * factors * np.sign(coef)) - lam * factors * (coef == 0)
+            if (violation := excess.max() / lam) <= 1e-3:
+                break
+        else:
             sys.exit(f"glum missed the KKT conditions at λ = {lam:.3g}, by {violation:.2g} λ.")
         reply = {
             "lambda": lam,

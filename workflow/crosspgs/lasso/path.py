@@ -63,9 +63,8 @@ def trace_path(
         ahead, entrants = _plan(design, last, gradient, slope, lambdas[len(solutions) :])
         curvature.move_to(eta + eta_slope * (ahead.mean() - last.lam))
         # A rough look at the batch's middle and end finds nearly all that its working set needs.
-        scout = Batch(
-            design, loss, np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1], last, eta, entrants
-        )
+        middle_and_end = np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1]
+        scout = Batch(design, loss, middle_and_end, last, eta, entrants)
         yield from _solve_and_check(scout, curvature, sketch, _ROUGH)
         near = scout.variants[scout.pressure(scout.gradients, scout.variants) > _NEAR]
         entrants = np.setdiff1d(near, last.variants, assume_unique=True)
@@ -105,7 +104,7 @@ def _plan(
     entrants = np.flatnonzero(entry > ahead[-1])
     if len(entrants) > room:
         entrants = entrants[np.argsort(-entry[entrants], kind="stable")[:room]]
-        count = max(_MIN_BATCH, np.count_nonzero(ahead >= entry[entrants[-1]]))
+        count = max(_MIN_BATCH, int(np.sum(ahead >= entry[entrants[-1]])))
         ahead = ahead[:count] if count + 2 < len(remaining) else ahead
     return ahead, entrants
 
@@ -133,9 +132,8 @@ def _solve_and_check(
     pressure = batch.pressure(gradients, suspects)
     if ((pressure - 1) * batch.design.factors[suspects] <= tolerance).all() and level == 1:
         return True
-    near = np.argsort(-pressure, kind="stable")[
-        : min(_room(len(batch.variants)), (pressure > _NEAR).sum())
-    ]
+    count = min(_room(len(batch.variants)), (pressure > _NEAR).sum())
+    near = np.argsort(-pressure, kind="stable")[:count]
     batch.admit(suspects[near], gradients[:, near])
     return False
 

@@ -83,9 +83,8 @@ def _solve(
                 if _worst_violation(beta, gradient, penalties, low, high) <= slack:
                     continue
                 moved, before = True, beta[low:high].copy()
-                sizes[b] = _solve_block(
-                    hessian, low, high, uppers[b], members[b], sizes[b], beta, gradient, penalties, slack
-                )  # fmt: skip
+                factor, iterate = (uppers[b], members[b], sizes[b]), (beta, gradient, penalties)
+                sizes[b] = _solve_block(hessian, low, high, *factor, *iterate, slack)
                 _propagate(hessian.values, beta, before, low, gradient, 0, low)
                 _propagate(hessian.values, beta, before, low, gradient, high, len(beta))
             if not moved:
@@ -167,7 +166,7 @@ def _solve_block(
             for j in range(np.uint64(low), np.uint64(high)):
                 excess = abs(gradient[j]) - penalties[j]
                 if (excess > slack) & (beta[j] == 0) and excess**2 > gain * curvature[j]:
-                    best, gain = np.int64(j), excess**2 / curvature[j]
+                    best, gain = int(np.int64(j)), excess**2 / curvature[j]
             if best < 0:
                 break
             pull = gradient[best] - np.copysign(penalties[best], gradient[best])

@@ -41,11 +41,8 @@ def reference_path(
     with tempfile.TemporaryDirectory() as folder:
         bed, samples, rows = genotypes.files[0].path, problem.samples, variants
         if len(genotypes.files) > 1 or bed.suffix != ".bed":
-            bed, samples, rows = (
-                Path(folder, "calls.bed"),
-                np.arange(len(samples)),
-                np.arange(len(rows)),
-            )
+            bed = Path(folder, "calls.bed")
+            samples, rows = np.arange(len(samples)), np.arange(len(rows))
             write_subset(bed, genotypes, problem.samples, variants)
         request = Path(folder, "request.npz")
         relative = problem.lambdas is None
@@ -63,12 +60,8 @@ def reference_path(
             relative=relative,
             lambdas=default_lambdas(1, len(samples), len(rows)) if relative else problem.lambdas,  # type: ignore[arg-type]
         )
-        _relay(
-            [python, "-I", Path(__file__).with_name("glum_worker.py"), request],
-            variants,
-            genotypes,
-            watcher,
-        )
+        worker = Path(__file__).with_name("glum_worker.py")
+        _relay([python, "-I", worker, request], variants, genotypes, watcher)
 
 
 def _check_limits(genotypes: Genotypes, n_people: int, n_variants: int) -> None:

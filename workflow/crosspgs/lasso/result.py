@@ -30,5 +30,5 @@ class LassoPath:
 
 
 def default_lambdas(lambda_max: float, n_people: int, n_variants: int) -> np.ndarray:
-    """Return glmnet's series: 100 log-spaced λ, down to 0.01 λ_max or, for tall data, 1e-4 λ_max."""
+    """Return glmnet's series: 100 log-spaced λ, to 0.01 λ_max or, for tall data, 1e-4 λ_max."""
     return lambda_max * np.geomspace(1, 1e-4 if n_people > n_variants else 0.01, N_LAMBDAS)

@@ -1,7 +1,7 @@
 """Safe screening: bounds on X'r for all variants, from a few passes over the genotypes.
 
 The residuals along a path lie close to a space of few dimensions. Each direction q in it is rounded
-to bytes, so that X'q is cheap and exact. With r = Σ cᵢqᵢ + e, Cauchy-Schwarz within each group g gives
+to bytes, so X'q is cheap and exact. With r = Σ cᵢqᵢ + e, Cauchy-Schwarz within each group g gives
 
     |x'r| ≤ |Σ cᵢ x̃'qᵢ| + Σ_g ‖x̃_g − mean‖ ‖e_g‖ + Σ_g ‖x_g − x̃_g‖ ‖r_g‖
 
@@ -57,7 +57,7 @@ class Sketch:
                 break
             rounded.append(self._extend(remainder, doubt))
         if rounded:
-            directions = aligned_zeros((self._size - known, scaled.shape[1]), np.int8)
+            directions = aligned_zeros((self._size - known, len(scaled[0])), np.int8)
             np.concatenate([part for part, _ in rounded], out=directions)
             means = np.concatenate([part for _, part in rounded])
             products = yield Pass(directions)

@@ -51,9 +51,8 @@ class Solver:
             results = run_paths(self._design, started, [blocks[t] for t, _ in wave])
             for (t, _), solutions in zip(wave, results, strict=True):
                 if self._problem.lambdas is not None and not watch:
-                    solutions[:] = [
-                        solutions[i] for i in np.argsort(np.argsort(-self._problem.lambdas))
-                    ]
+                    ranks = np.argsort(np.argsort(-self._problem.lambdas))
+                    solutions[:] = [solutions[rank] for rank in ranks]
                 paths.append(self._package(solutions, t))
         return [paths[start : start + n_weightings] for start in range(0, len(paths), n_weightings)]
 

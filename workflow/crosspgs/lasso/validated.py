@@ -1,5 +1,6 @@
 """Validated fits: filter the variants, solve on most people, and choose λ on the rest."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from crosspgs.lasso.reference import reference_path
 from crosspgs.lasso.solver import Solver
 from crosspgs.lasso.validation import Fit, Validation
 from crosspgs.threads import thread_pool
+
+log = logging.getLogger(__name__)
 
 MIN_MAF = 0.001
 MAX_MISSING = 0.05
@@ -34,6 +37,7 @@ class Training:
     covariates: np.ndarray  # n × q
     weightings: np.ndarray  # n × K
     binomial: bool = False
+    filtered: bool = True  # Drop the variants that are too rare or too often missing in this set.
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Route:
 def fit_validated(
     genotypes: Genotypes, training: Training, variants: np.ndarray, route: Route
 ) -> list[list[Fit]]:
-    """Return `fits[t][k]`, from those of the sorted `variants` that pass the training set's filters."""
+    """Return `fits[t][k]`, from the sorted `variants` that pass the training set's filters."""
     _check_size(training)
     fitting, held_out = ~training.held_out, training.held_out
     with thread_pool(route.threads) as workers:
@@ -58,7 +62,7 @@ def fit_validated(
         panel = Panel(genotypes, layouts[0], variants, workers=workers)
         held = Panel(genotypes, layouts[1], variants, workers=workers, fills=panel.fills)
         factors = np.full(genotypes.n_variants, np.inf)
-        factors[variants[_usable(panel, held)]] = 1
+        factors[variants[_usable(panel, held)] if training.filtered else variants] = 1
         if np.isinf(factors).all():
             raise NotEstimableError("no variant passes the training set's filters")
         problem = Problem.checked(
@@ -104,4 +108,7 @@ def _usable(*panels: Panel) -> np.ndarray:
             total[: len(own)] += own
     minor = np.minimum(sums.sum(0), 2 * called.sum(0) - sums.sum(0))
     complete = (missing <= MAX_MISSING * (called + missing)).all(axis=0)
-    return complete & (minor >= MIN_MAF * 2 * called.sum(0))
+    usable = complete & (minor >= MIN_MAF * 2 * called.sum(0))
+    losses = len(usable), (~complete).sum(), (complete & ~usable).sum()
+    log.info("Of %d variants, %d are too often missing in this set and %d too rare.", *losses)
+    return usable

@@ -97,7 +97,7 @@ def _training(genotypes: Genotypes, request: Request) -> tuple[Training, list[st
         log.info("Dropped as constant or collinear: %s.", ", ".join(names[~kept]))
     groups = np.unique(groups[rows], return_inverse=True)[1]
     parts = held_out[rows], y[rows, None], covariates[rows][:, kept], weights[rows, None]
-    return Training(rows, groups, *parts, request.binary), names[kept].tolist()
+    return Training(rows, groups, *parts, request.binary, filtered=False), names[kept].tolist()
 
 
 def _weights(column: Column) -> np.ndarray:

@@ -67,12 +67,11 @@ class Fitter:
         A path that selected only variants on a shorter list is also that list's path.
         """
         members, results = sets.members("majority"), []
-        [shared] = self._fit(sets, members, [None], self.variants.usable[minorities].any(axis=0))
+        [shared] = self._fit(sets, members, [None], self.variants.usable[minorities].max(axis=0))
         for minority in minorities:
             score, usable = shared, self.variants.usable[minority]
-            if isinstance(shared, list) and not all(
-                usable[fit.ever_selected].all() for fit in shared
-            ):
+            fits = shared if isinstance(shared, list) else []
+            if not all(usable[fit.ever_selected].all() for fit in fits):
                 [score] = self._fit(sets, members, [None], usable)
             own_sets = replace(sets, minority=minority)
             results.append(self._test(own_sets, members, score, training="majority", gamma=None))

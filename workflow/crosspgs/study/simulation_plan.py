@@ -54,6 +54,11 @@ class SimulationPlan:
         }
 
     @property
+    def genotype_mb(self) -> float:
+        """The size of the .bed, at about 3,000 variants per Mb."""
+        return self.config["length_mb"] * 3000 * sum(self.population_sizes.values()) / 4e6
+
+    @property
     def architectures(self) -> dict[str, dict[str, Any]]:
         """Each h² and number of causal variants, with its ρ values, under a name fit for a path."""
         config = self.config

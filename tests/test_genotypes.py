@@ -1,0 +1,63 @@
+"""Opening genotype files."""
+
+import numpy as np
+import pytest
+
+from crosspgs import InputError, open_genotypes
+from twins import blurred, plink2, random_calls, read_matrix, write_genotypes
+
+
+@pytest.mark.parametrize("suffix", [".bed", ".pgen"])
+@pytest.mark.parametrize("n", [1, 3, 4, 33, 257])
+def test_calls_come_back_as_written(tmp_path, rng, suffix, n):
+    calls = random_calls(rng, n, 9, missing=0.1)
+    genotypes = write_genotypes(tmp_path / f"g{suffix}", calls)
+    np.testing.assert_array_equal(read_matrix(genotypes), calls)
+    assert genotypes.samples["IID"].tolist() == [f"id{i}" for i in range(n)]
+    assert set(genotypes.variants["alt"]) == {"G"}
+
+
+def test_dosages_are_found_however_few(tmp_path, rng):
+    calls = random_calls(rng, 300, 50)
+    write_genotypes(tmp_path / "calls.pgen", calls)
+    calls[7, 41] = 0.25
+    write_genotypes(tmp_path / "dosages.pgen", calls)
+    for name in ("calls", "dosages"):
+        plink2("--pfile", tmp_path / name, "--make-pgen", "--out", tmp_path / f"{name}2")
+        assert open_genotypes(tmp_path / f"{name}2.pgen").has_dosages == (name == "dosages")
+    np.testing.assert_array_equal(read_matrix(open_genotypes(tmp_path / "dosages2")), calls)
+
+
+def test_chromosome_files_are_aligned_by_id(tmp_path, rng):
+    calls, order = random_calls(rng, 50, 30, missing=0.05), rng.permutation(50)
+    calls[:, 20:] = blurred(rng, calls[:, 20:])
+    write_genotypes(tmp_path / "chr1.pgen", calls[:, :10])
+    write_genotypes(tmp_path / "chr2.pgen", calls[order, 10:20], "2", [f"id{i}" for i in order])
+    write_genotypes(tmp_path / "chr3.pgen", calls[:, 20:], "chr03")
+    genotypes = open_genotypes(tmp_path / "chr{chrom}.pgen")
+    np.testing.assert_array_equal(read_matrix(genotypes), calls)
+    assert genotypes.variants["chrom"].unique().tolist() == ["1", "2", "3"]
+    (tmp_path / "chr2.pgen").unlink()
+    with pytest.raises(InputError, match=r"chr2\.pgen: no such file, though its neighbours"):
+        open_genotypes(tmp_path / "chr{chrom}.pgen")
+
+
+@pytest.mark.parametrize("suffix", [".bed", ".bim", ".pgen", ".pvar", ".psam"])
+def test_a_file_cut_short_is_named(tmp_path, rng, suffix):
+    main = tmp_path / ("g.bed" if suffix in (".bed", ".bim") else "g.pgen")
+    write_genotypes(main, random_calls(rng, 100, 40))
+    whole = main.with_suffix(suffix).read_bytes()
+    main.with_suffix(suffix).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match=rf"g\{suffix}.*cut short"):
+        open_genotypes(main)
+
+
+def test_multi_allelic_sites_agree_with_plink2(tmp_path, data):
+    [pgen] = (data / "plink2-formats").glob("*.pgen")
+    counting = "--nonfounders", "--freq", "counts"
+    plink2("--pfile", pgen.with_suffix(""), "vzs", *counting, "--out", tmp_path / "p")
+    lines = [line.split("\t") for line in (tmp_path / "p.acount").read_text().splitlines()]
+    column = lines[0].index("ALT_CTS")
+    expected = [float(count) for line in lines[1:] for count in line[column].split(",")]
+    assert len(expected) > len(lines)
+    np.testing.assert_array_equal(np.nansum(read_matrix(open_genotypes(pgen)), axis=0), expected)

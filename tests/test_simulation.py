@@ -1,0 +1,74 @@
+"""Simulated genotypes and traits, and the reweighting simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosspgs import InputError, open_genotypes
+from crosspgs.lasso.validated import Route
+from crosspgs.simulate.genotypes import Segment, join_segments, simulate_segment
+from crosspgs.simulate.traits import choose_causal, draw_trait
+from crosspgs.study.simulation import Settings, simulate_gaps
+from twins import read_matrix
+
+MODEL = {"model": "OutOfAfrica_3G09", "sizes": {"YRI": 900, "CEU": 1700}}
+SETTINGS = Settings(0.5, 10, "spaced", [0.5, 1.0], [0.0, 1.0], [1, 2, 3], 150, 1200, 500, 1, 1)
+
+
+@pytest.fixture(scope="module")
+def genotypes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("simulated")
+    paths = [folder / "a.bed", folder / "b.bed"]
+    for path, left in zip(paths, (0, 150_000), strict=True):
+        simulate_segment(path, Segment("20", left, left + 150_000), **MODEL, seed=1)
+    join_segments(paths, folder / "joined.bed")
+    return open_genotypes(folder / "joined.bed")
+
+
+def test_variants_are_in_order_and_common_somewhere(genotypes):
+    frequencies = np.array(
+        [part.mean(axis=0) / 2 for part in np.split(read_matrix(genotypes), [900])]
+    )
+    maf = np.minimum(frequencies, 1 - frequencies)
+    assert maf.max(axis=0).min() >= 0.01 - 1e-12
+    assert (maf[0] > 0.01).sum() > (maf[1] > 0.01).sum()
+    assert (np.diff(genotypes.variants["pos"]) > 0).all()
+    assert 600 < genotypes.n_variants < 1100  # About 2,800 per Mb.
+
+
+def test_a_genetic_map_shapes_the_ld(tmp_path):
+    rows = "Chromosome Position(bp) Rate(cM/Mb)\nchr20 10 0\nchr20 100000 20\nchr20 200000 0\n"
+    (tmp_path / "map.txt").write_text(rows)
+    options = {**MODEL, "sizes": {"YRI": 100}, "genetic_map": tmp_path / "map.txt", "seed": 1}
+    simulate_segment(tmp_path / "g.bed", Segment("20", 0, 200_000), **options)
+    genotypes = open_genotypes(tmp_path / "g.bed")
+    calls, cold = read_matrix(genotypes), genotypes.variants["pos"].to_numpy() < 100_000
+    ld = [np.mean(np.corrcoef(calls[:, part].T) ** 2) for part in (cold, ~cold)]
+    assert ld[0] > 3 * ld[1]
+    (tmp_path / "map.txt").write_text("a map\nof nothing\n")
+    with pytest.raises(InputError, match="not a genetic map"):
+        simulate_segment(tmp_path / "g.bed", Segment("20", 0, 200_000), **options)
+
+
+def test_traits_have_their_heritability_and_correlation(genotypes, rng):
+    minority = np.arange(2600) < 900
+    draw = draw_trait(genotypes, choose_causal(genotypes.n_variants, 100, rng), rng)
+    genetic = draw.genetic_values(minority, 0.6)
+    signal = (genetic[minority].var() + genetic[~minority].var()) / 2
+    noise = np.var(draw.trait(minority, 0.6, 0.3) - genetic)
+    assert signal / (signal + noise) == pytest.approx(0.3, abs=0.02)
+    np.testing.assert_allclose(genetic[:900], [0.6, 0.8] @ draw.scores[:, :900])
+    assert np.ptp(np.diff(choose_causal(1003, 10, rng))) <= 1
+
+
+def test_gaps_depend_on_neither_cores_nor_batches(genotypes):
+    whole = simulate_gaps(genotypes, SETTINGS, Route(threads=1))
+    pd.testing.assert_frame_equal(whole, simulate_gaps(genotypes, SETTINGS, Route(threads=3)))
+    alone = simulate_gaps(genotypes, replace(SETTINGS, traits=[2], rhos=[1.0]), Route())
+    np.testing.assert_allclose(
+        alone["gap"], whole.query("trait_draw == 2 and rho == 1")["gap"], atol=1e-4
+    )
+    gaps = whole.query("gamma == 0").groupby(["test_group", "rho"])["gap"].mean()
+    assert gaps["AFR", 0.5] > gaps["AFR", 1] > gaps["EUR", 1] > -0.01

@@ -7,7 +7,7 @@ import numpy as np
 from crosspgs.cohort.folds import split_people
 from crosspgs.cohort.people import People
 from crosspgs.cohort.phenotypes import Phenotypes
-from crosspgs.genotypes.filesets import read_ids
+from crosspgs.genotypes.ids import read_ids
 from crosspgs.jobs import job
 
 with job(snakemake):

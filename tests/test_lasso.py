@@ -1,10 +1,15 @@
 """The path solver: optimality on dense copies of random problems, and its interface."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from crosspgs import ConvergenceError, InputError, lasso_grid, lasso_path
-from crosspgs.lasso import batch
+from crosspgs.lasso import api, batch, checkpoint
+from crosspgs.lasso.budget import Budget
+from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.validation import Validation
 from twins import assess, blurred, imputed, random_calls, random_trait, write_genotypes
 
 
@@ -65,12 +70,42 @@ def test_a_weight_of_two_is_a_person_counted_twice(tmp_path, rng):
     np.testing.assert_allclose(*objectives, rtol=1e-6)
 
 
-def test_threads_and_streaming_change_nothing(cohort):
+def test_threads_change_nothing(cohort):
     genotypes, _, y = cohort
-    alone = lasso_path(genotypes, y, threads=1, n_lambdas=60)
-    for options in ({"threads": 3}, {"memory": 0}):
-        other = lasso_path(genotypes, y, n_lambdas=60, **options)
-        np.testing.assert_array_equal(other.coef.toarray(), alone.coef.toarray())
+    paths = [lasso_path(genotypes, y, threads=threads, n_lambdas=60) for threads in (1, 3)]
+    np.testing.assert_array_equal(*(path.coef.toarray() for path in paths))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("held", [0, 30_000, 100_000])
+def test_little_memory_gives_the_same_optimum(cohort, rng, monkeypatch, family, held):
+    genotypes, calls, _ = cohort
+    y, weights = random_trait(rng, calls, family == "binomial", 100), rng.choice([1.0, 5.0], 500)
+    options = {"weights": weights, "covariates": rng.normal(size=(500, 3)), "family": family}
+    roomy = lasso_path(genotypes, y, n_lambdas=50, **options)
+    monkeypatch.setattr(api, "share_out", lambda *_: Budget(genotypes=held, gram=0))
+    objectives, violations = assess(
+        lasso_path(genotypes, y, n_lambdas=50, **options), calls, y, **options
+    )
+    np.testing.assert_allclose(objectives, assess(roomy, calls, y, **options)[0], rtol=1e-6)
+    assert violations.max() < 1e-3
+
+
+def test_a_killed_fit_resumes_from_its_checkpoint(cohort, tmp_path, monkeypatch, caplog):
+    genotypes, _, y = cohort
+    people, nothing = np.arange(500), np.empty((500, 0))
+    training = Training(people, 0 * people, people % 5 == 0, y[:, None], nothing, np.ones((500, 1)))
+    route = Route(early_stop=False, checkpoints=tmp_path / "kept")
+    [[whole]] = fit_validated(genotypes, training, np.arange(700), route)
+    monkeypatch.setattr(checkpoint, "INTERVAL", 0)
+    with monkeypatch.context() as killing, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        killing.setattr(Validation, "_note", Mock(side_effect=[None] * 5 + [KeyboardInterrupt]))
+        fit_validated(genotypes, training, np.arange(700), route)
+    with caplog.at_level("INFO", "crosspgs"):
+        [[resumed]] = fit_validated(genotypes, training, np.arange(700), route)
+    assert "Resuming a path" in caplog.text
+    assert resumed.best == whole.best
+    np.testing.assert_allclose(resumed.curve[:, 2], whole.curve[:, 2], atol=1e-3)
 
 
 def test_lambdas_keep_their_order(cohort):

@@ -102,7 +102,8 @@ def test_sex_codings(tmp_path, coding):
 
 def test_a_text_covariate_becomes_indicators(tmp_path):
     columns = parse_covariate(column(tmp_path, ["Leeds", "Bury", "leeds", "York", ""])["y"])
-    np.testing.assert_equal(columns, {"y=leeds": [1, 0, 1, 0, nan], "y=york": [0, 0, 0, 1, nan]})
+    assert list(columns) == ["y=bury", "y=leeds", "y=york"]
+    np.testing.assert_equal(columns["y=leeds"], [1, 0, 1, 0, nan])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,10 @@ class ConvergenceError(RuntimeError):
     """A fit that did not reach its optimality conditions."""
 
 
+class NotEstimableError(Exception):
+    """Too few people or cases for some estimate. The message is the reason, for a results table."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """Return a sentence that names the valid choices nearest to a misspelt one."""
     choices = {choice.lower(): choice for choice in valid}

@@ -13,7 +13,8 @@ from crosspgs.cohort.values import parse_numbers
 from crosspgs.errors import InputError
 from crosspgs.files import atomic
 from crosspgs.fingerprint import code_hash
-from crosspgs.genotypes.filesets import check_bed, find_filesets, read_ids
+from crosspgs.genotypes.filesets import check_bed, find_filesets
+from crosspgs.genotypes.ids import read_ids
 
 
 def check_cohort(cohort: dict[str, Any], traits: list[dict[str, str]]) -> dict[str, Any]:

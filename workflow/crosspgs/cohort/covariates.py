@@ -1,4 +1,4 @@
-"""Dropping covariates that add nothing."""
+"""Dropping covariates that add nothing, and making the rest orthonormal."""
 
 import numpy as np
 
@@ -17,3 +17,9 @@ def independent_columns(covariates: np.ndarray) -> np.ndarray:
         if kept[j]:
             left -= np.outer(left[j], left[j] / left[j, j])
     return kept
+
+
+def orthonormal_basis(covariates: np.ndarray) -> np.ndarray:
+    """Return orthonormal columns that span an intercept, which comes first, and the covariates."""
+    kept = covariates[:, independent_columns(covariates)]
+    return np.linalg.qr(np.c_[np.ones(len(kept)), kept - kept.mean(axis=0)])[0]

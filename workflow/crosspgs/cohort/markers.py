@@ -4,7 +4,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from crosspgs.genotypes.linkage import thin
 from crosspgs.genotypes.metadata import AUTOSOMES
 from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.plink import Plink
@@ -13,7 +15,7 @@ from crosspgs.genotypes.subset import write_subset
 MAX_CANDIDATES = 300_000
 MAX_MARKERS = 40_000
 _PEOPLE_FOR_LD = 3_000
-# LCT, the MHC and two inversions, in Mb, wide enough for any build. Each would become a PC.
+# LCT, the MHC and two inversions, in Mb, wide enough for any build.
 _LONG_RANGE_LD = {"2": (133, 139), "6": (25, 35), "8": (7, 13), "17": (40, 47)}
 
 
@@ -23,22 +25,26 @@ def choose_markers(autosomal: Panel, samples: np.ndarray, plink: Plink) -> np.nd
     table = genotypes.variants.iloc[autosomal.variants]
     usable = np.abs(autosomal.means - 1) <= 0.9
     usable &= autosomal.missing.sum(axis=0) <= 0.05 * autosomal.layout.sizes.sum()
-    for chrom, (start, end) in _LONG_RANGE_LD.items():
-        inside = (table["chrom"] == chrom) & table["pos"].between(start * 1e6, end * 1e6)
-        usable &= ~inside.to_numpy()
+    usable &= ~in_long_range_ld(table)
     table = table[usable].assign(number=lambda rows: rows["chrom"].map(AUTOSOMES.index))
-    candidates = _thin(
+    candidates = thin(
         table.sort_values(["number", "pos"], kind="stable").index.to_numpy(), MAX_CANDIDATES
     )
     if len(candidates) < 2:
         return candidates
     with tempfile.TemporaryDirectory() as folder:
         bed = Path(folder, "candidates.bed")
-        write_subset(bed, genotypes, _thin(samples, _PEOPLE_FOR_LD), candidates)
-        prefix = plink.run(bed, "--indep-pairwise", 500, 50, 0.2, "--bad-ld")
+        write_subset(bed, genotypes, thin(samples, _PEOPLE_FOR_LD), candidates)
+        prefix = bed.with_suffix("")
+        plink.run(prefix, "--bfile", prefix, "--indep-pairwise", 500, 50, 0.2, "--bad-ld")
         kept = np.array(prefix.with_suffix(".prune.in").read_text().split(), np.int64)
-    return _thin(candidates[kept], MAX_MARKERS)
+    return thin(candidates[kept], MAX_MARKERS)
 
 
-def _thin(items: np.ndarray, most: int) -> np.ndarray:
-    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
+def in_long_range_ld(table: pd.DataFrame) -> np.ndarray:
+    """Mark the variants in regions that would each become a PC."""
+    inside = np.zeros(len(table), bool)
+    for chrom, (start, end) in _LONG_RANGE_LD.items():
+        on_chromosome = table["chrom"] == chrom
+        inside |= (on_chromosome & table["pos"].between(start * 1e6, end * 1e6)).to_numpy()
+    return inside

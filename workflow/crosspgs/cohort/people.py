@@ -12,7 +12,7 @@ from crosspgs.cohort.markers import choose_markers
 from crosspgs.cohort.relatedness import break_pairs, related_pairs, why_no_kinship
 from crosspgs.cohort.sex import sex_mismatches
 from crosspgs.errors import InputError
-from crosspgs.genotypes.filesets import read_ids
+from crosspgs.genotypes.ids import read_ids
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.metadata import AUTOSOMES
 from crosspgs.genotypes.opening import Genotypes

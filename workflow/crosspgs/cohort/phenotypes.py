@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosspgs.cohort.tables import Column, Table
-from crosspgs.cohort.values import parse_binary, parse_numbers
+from crosspgs.cohort.values import parse_binary, parse_levels, parse_numbers
 from crosspgs.errors import InputError
 
 ID_COLUMNS = ("IID", "eid", "ID", "f.eid", "sample", "sample_id", "participant_id", "person_id")
@@ -30,9 +30,10 @@ class Phenotypes:
         lines = [0 if row is None else column.lines[row] for row in self.rows]
         return replace(column, cells=cells, lines=lines)
 
-    def trait(self, name: str, *, binary: bool) -> list[float]:
-        """Return a trait's values."""
-        values = (parse_binary if binary else parse_numbers)(self[name])
+    def trait(self, name: str, *, binary: bool, levels: Sequence[str] = ()) -> list[float]:
+        """Return a trait's values. Ordered `levels` count from 1."""
+        parse = parse_binary if binary else parse_numbers
+        values = parse_levels(self[name], levels) if levels else parse(self[name])
         if len({value for value in values if not math.isnan(value)}) < 2:
             raise InputError(
                 f'{self._table.path}: "{name}" has fewer than two different values among the '

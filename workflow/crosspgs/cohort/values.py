@@ -4,9 +4,10 @@ import logging
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from crosspgs.cohort.tables import Column
-from crosspgs.errors import InputError
+from crosspgs.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
@@ -64,26 +65,39 @@ def parse_sex(column: Column) -> list[float]:
     return [meaning[cell] for cell in column.cells]
 
 
-def parse_covariate(column: Column) -> dict[str, list[float]]:
-    """Read numbers as they are, and text as an indicator for each level but the first."""
+def parse_covariate(column: Column, trained: Sequence[str] = ()) -> dict[str, list[float]]:
+    """Read numbers as they are, and text as an indicator for each level.
+
+    Given the names of the covariates that a model was `trained` on, read the column as it did.
+    """
     counts = Counter(cell for cell in column.cells if cell.lower() not in MISSING)
     numeric = sum(count for cell, count in counts.items() if _number(cell) is not None)
-    if 2 * numeric >= counts.total():
+    prefix = f"{column.name}="
+    levels = [name.removeprefix(prefix) for name in trained if name.startswith(prefix)]
+    if column.name in trained or (not levels and 2 * numeric >= counts.total()):
         return {column.name: parse_numbers(column)}
-    levels = sorted({cell.casefold() for cell in counts} - {"-9"})
-    if len(levels) > MAX_LEVELS:
+    seen = {cell.casefold() for cell in counts} - {"-9"}
+    if len(levels := levels or sorted(seen)) > MAX_LEVELS:
         raise InputError(
             f'{column.path}: covariate "{column.name}" is text with {len(levels)} different '
             f'values, such as "{levels[0]}"; the limit is {MAX_LEVELS}. Write it as numbers, or '
             "merge levels."
         )
-    cells, known = [cell.casefold() for cell in column.cells], set(levels)
+    cells = [cell.casefold() for cell in column.cells]
     return {
-        f"{column.name}={level}": [
-            float(cell == level) if cell in known else math.nan for cell in cells
-        ]
-        for level in levels[1:] or levels
+        prefix + level: [float(cell == level) if cell in seen else math.nan for cell in cells]
+        for level in levels
     }
+
+
+def parse_levels(column: Column, levels: Sequence[str]) -> list[float]:
+    """Read ordered categories as 1, 2, 3 and so on."""
+    numbers = {level.casefold(): float(number) for number, level in enumerate(levels, 1)}
+    numbers = dict.fromkeys((*MISSING, "-9"), math.nan) | numbers
+    for row, cell in enumerate(column.cells):
+        if cell.casefold() not in numbers:
+            raise column.error(row, "which is not one of its levels", suggest(cell, levels))
+    return [numbers[cell.casefold()] for cell in column.cells]
 
 
 def _number(cell: str) -> float | None:

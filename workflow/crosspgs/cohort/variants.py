@@ -1,6 +1,7 @@
 """Which variants a study may use, for each minority. No trait is seen."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def check_variants(
     return Variants(maf, usable, chromosomes), flow
 
 
-def listed_variants(genotypes: Genotypes, path: str) -> np.ndarray:
+def listed_variants(genotypes: Genotypes, path: str | Path) -> np.ndarray:
     """Mark the variants whose IDs are in a file."""
     listed = genotypes.variants["id"].isin({words[0] for words in read_list(path)}).to_numpy()
     if not listed.any():

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosspgs.cohort.covariates import independent_columns
+from crosspgs.cohort.covariates import independent_columns, orthonormal_basis
+from crosspgs.cohort.regression import fit_logistic
 
 MIN_RESIDUAL_DF = 10
 
@@ -21,8 +22,8 @@ class Baseline:
 
     def __init__(self, y: np.ndarray, covariates: np.ndarray, *, binary: bool) -> None:
         self._y, self._binary = y, binary
-        kept = covariates[:, independent_columns(covariates)]
-        self._df = len(y) - kept.shape[1] - 2  # Less the intercept and the score.
+        # Less the intercept and the score.
+        self._df = len(y) - int(independent_columns(covariates).sum()) - 2
         self.reason = ""
         if self._df < MIN_RESIDUAL_DF:
             self.reason = (
@@ -30,12 +31,12 @@ class Baseline:
                 f"freedom, where {MIN_RESIDUAL_DF} are needed"
             )
             return
-        self._basis = np.linalg.qr(np.c_[np.ones(len(y)), kept - kept.mean(axis=0)])[0]
+        self._basis = orthonormal_basis(covariates)
         self._residuals = self._adjust(y)
         if self._residuals @ self._residuals <= 1e-20 * (y @ y):
             self.reason = "no cases, or no controls" if binary else "the trait does not vary"
         elif binary:
-            self._null = _logistic(y, self._basis, np.zeros(self._basis.shape[1]))
+            self._null = fit_logistic(y, self._basis, np.zeros(self._basis.shape[1]))
             self.reason = "" if self._null else "the logistic fit on the covariates separates"
 
     def partial_r2(self, score: np.ndarray) -> Estimate:
@@ -66,31 +67,8 @@ class Baseline:
             r = added @ self._residuals / np.linalg.norm(self._residuals)
             return Estimate(float(r * abs(r)))
         assert self._null is not None
-        full = _logistic(self._y, np.c_[self._basis, added], np.append(self._null[0], 0))
+        full = fit_logistic(self._y, np.c_[self._basis, added], np.append(self._null[0], 0))
         if full is None:
             return Estimate(np.nan, "the logistic fit with the score separates")
         gain = -np.expm1(min(full[1] - self._null[1], 0) / len(self._y))
         return Estimate(float(np.sign(full[0][-1]) * gain))
-
-
-def _logistic(
-    y: np.ndarray, basis: np.ndarray, coef: np.ndarray
-) -> tuple[np.ndarray, float] | None:
-    """Return the coefficients and deviance by Newton's method, or None if the fit separates."""
-
-    def deviance(eta: np.ndarray) -> float:
-        return 2 * float(np.sum(np.logaddexp(0, eta) - y * eta))
-
-    eta = basis @ coef
-    current = deviance(eta)
-    for _ in range(60):
-        risk = (1 + np.tanh(eta / 2)) / 2
-        hessian = basis.T * np.maximum(risk * (1 - risk), 1e-14) @ basis
-        step = np.linalg.solve(hessian, basis.T @ (y - risk))
-        change = basis @ step
-        if np.abs(change).max() < 1e-5:
-            return coef, current
-        while (proposed := deviance(eta + change)) > current + 1e-9:
-            step, change = step / 2, change / 2
-        coef, eta, current = coef + step, eta + change, proposed
-    return None

@@ -15,7 +15,7 @@ from crosspgs.genotypes.metadata import read_samples, read_variants
 class BedFile:
     """A .bed. The .bim and .fam are parsed only when asked for."""
 
-    has_dosages = False
+    has_dosages, knows_ref = False, True
 
     def __init__(self, path: Path, variants_path: Path, samples_path: Path) -> None:
         self.path, self.variants_path, self.samples_path = path, variants_path, samples_path

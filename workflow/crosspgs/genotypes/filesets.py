@@ -1,5 +1,6 @@
 """Which files a genotype path stands for, and the checks on them that need no numerics."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ _COMPANIONS = {
     ".bed": ([".bim"], [".fam"]),
     ".pgen": ([".pvar", ".pvar.zst", ".bim"], [".psam", ".fam"]),
 }
+_FOREIGN = (".bgen", ".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
+_SPELLINGS = [*((str(n), f"{n:02}") for n in range(1, 23)), ("X", "23")]
 
 
 class Fileset(NamedTuple):
@@ -19,29 +22,37 @@ class Fileset(NamedTuple):
     variants: Path
     samples: Path
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it must be converted before it can be read."""
+        return self.genotypes.name.endswith(_FOREIGN)
 
-def find_filesets(pattern: str | Path) -> list[Fileset]:
-    """Resolve a .bed or .pgen path, or its prefix. `{chrom}` in it stands for 1 to 22 and X."""
+    def converted(self, cache: str | Path) -> "Fileset":
+        """Return where its .pgen copy lies."""
+        key = hashlib.sha256(bytes(self.genotypes.resolve())).hexdigest()[:12]
+        return Fileset(*(Path(cache, key + suffix) for suffix in (".pgen", ".pvar", ".psam")))
+
+
+def find_filesets(pattern: str | Path, bgen_sample: str | Path | None = None) -> list[Fileset]:
+    """Resolve a path, or a PLINK prefix. `{chrom}` in it stands for 1 to 22 and X."""
     if "{chrom}" not in str(pattern):
-        return [_complete(_main_file(str(pattern)))]
-    names = [*map(str, range(1, 23)), "X"]
-    paths = [_main_file(str(pattern).replace("{chrom}", name)) for name in names]
+        return [_complete(_main_file(str(pattern)), bgen_sample)]
+    paths = [_main_file(*(str(pattern).replace("{chrom}", n) for n in both)) for both in _SPELLINGS]
     present = [number for number, path in enumerate(paths[:22]) if path.exists()]
     if not present:
         raise InputError(f"{pattern}: no file for any of chromosomes 1 to 22. Check the path.")
-    if gaps := [paths[n] for n in range(present[0], present[-1]) if n not in present]:
+    expected = range(22) if len(present) >= 20 else range(present[0], present[-1])
+    if gaps := [paths[n] for n in expected if n not in present]:
         raise InputError(f"{gaps[0]}: no such file, though its neighbours are there. Restore it.")
-    return [_complete(path) for path in paths if path.exists()]
+    return [_complete(path, bgen_sample) for path in paths if path.exists()]
 
 
-def read_ids(path: Path) -> list[tuple[str, str]]:
-    """Read each person's FID ("0" where there is none) and IID from a .fam or .psam."""
-    lines = [line.split() for line in path.read_text("utf-8-sig", "replace").splitlines()]
-    has_fid = not any(fields[:1] == ["#IID"] for fields in lines[:100])
-    people = [fields for fields in lines if fields and not fields[0].startswith("#")]
-    if not people or min(map(len, people)) < 1 + has_fid:
-        raise InputError(f"{path}: empty, or a line lacks its IDs. The file may be cut short.")
-    return [(fields[0], fields[1]) if has_fid else ("0", fields[0]) for fields in people]
+def count_variants(fileset: Fileset) -> int:
+    """Count a PLINK fileset's records without parsing them."""
+    if fileset.genotypes.suffix == ".bed":
+        return _count_lines(fileset.variants)
+    with fileset.genotypes.open("rb") as stream:
+        return int.from_bytes(stream.read(7)[3:], "little")
 
 
 def check_bed(fileset: Fileset) -> tuple[int, int]:
@@ -52,7 +63,7 @@ def check_bed(fileset: Fileset) -> tuple[int, int]:
             raise InputError(
                 f"{path}: not a variant-major PLINK .bed file. Make one with plink2 --make-bed."
             )
-    n_variants, n_samples = (each.read_bytes().strip().count(b"\n") + 1 for each in fileset[1:])
+    n_variants, n_samples = map(_count_lines, fileset[1:])
     size, expected = path.stat().st_size, len(BED_MAGIC) + n_variants * ((n_samples + 3) // 4)
     if size != expected:
         raise InputError(
@@ -63,22 +74,31 @@ def check_bed(fileset: Fileset) -> tuple[int, int]:
     return n_variants, n_samples
 
 
-def _main_file(name: str) -> Path:
-    candidates = (Path(name + suffix).expanduser() for suffix in ("", ".pgen", ".bed"))
-    return next((path for path in candidates if path.is_file()), Path(name))
+def _count_lines(path: Path) -> int:
+    return path.read_bytes().strip().count(b"\n") + 1
 
 
-def _complete(path: Path) -> Fileset:
+def _main_file(*names: str) -> Path:
+    options = (Path(name + end).expanduser() for name in names for end in ("", ".pgen", ".bed"))
+    return next((path for path in options if path.is_file()), Path(names[0]))
+
+
+def _complete(path: Path, bgen_sample: str | Path | None) -> Fileset:
+    formats = ".bed, .pgen, .bgen, .vcf, .vcf.gz or .bcf"
     if not path.is_file():
-        raise InputError(f"{path}: no such file. Give the path of a .bed or .pgen.")
+        raise InputError(f"{path}: no such file. Give the path of a {formats}.")
+    if path.suffix == ".bgen":
+        beside = path.with_suffix(".sample"), path.with_suffix("").with_suffix(".sample")
+        found = next((option for option in beside if option.is_file()), path)
+        return Fileset(path, path, Path(bgen_sample or found))
+    if path.name.endswith(_FOREIGN):
+        return Fileset(path, path, path)
     if path.suffix not in _COMPANIONS:
-        raise InputError(
-            f"{path}: genotypes must be a .bed or .pgen. Convert others with plink2 --make-pgen."
-        )
-    found = []
+        raise InputError(f"{path}: genotypes must be a {formats}. Convert others with plink2.")
+    companions = []
     for suffixes in _COMPANIONS[path.suffix]:
         options = [path.with_suffix(suffix) for suffix in suffixes]
         if not (present := [option for option in options if option.is_file()]):
             raise InputError(f"{options[0]}: no such file. It must lie beside {path.name}.")
-        found.append(present[0])
-    return Fileset(path, *found)
+        companions.append(present[0])
+    return Fileset(path, *companions)

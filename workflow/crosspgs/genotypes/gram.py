@@ -1,6 +1,7 @@
 """Gram blocks of a changing set of variants."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -59,8 +60,17 @@ class GramBlocks:
             scaled = aligned_zeros((len(covariates), len(scales)))
             self._covariates.append((np.multiply(covariates[:, span], scales, out=scaled), scales))
         self.inner = np.array([scaled @ scaled.T for scaled, _ in self._covariates])
+        self._clear()
+
+    def blank(self) -> Self:
+        """Return blocks of the same parts and covariates, with no variants yet."""
+        other = copy.copy(self)
+        other._clear()
+        return other
+
+    def _clear(self) -> None:
         self.gram = np.empty((len(self._parts), 0, 0), np.float32)
-        self.cross = np.empty((len(self._parts), 0, len(covariates)))
+        self.cross = np.empty((len(self._parts), 0, self.inner.shape[1]))
         self._variants = np.empty(0, np.int64)  # The variant in each row, or -1.
 
     def locate(self, variants: np.ndarray) -> np.ndarray:

@@ -8,11 +8,21 @@ person. `rows` picks variants, and `fills` gives the value of a missing call in 
 import numpy as np
 
 from crosspgs.genotypes.jit import inlined, kernel
-from crosspgs.genotypes.simd import DEPTH, STRIPE, TILE, add_tile, dot_tile, expand, prefetch
+from crosspgs.genotypes.simd import (
+    DEPTH,
+    STRIPE,
+    TILE,
+    add_tile,
+    dot_tile,
+    expand,
+    popcount,
+    prefetch,
+)
 
 DOSAGE_UNIT = 16384
 DOSAGE_MISSING = 65535
 BYTE_UNIT = 63  # One allele as a byte. Two still fit a signed byte.
+_ONE = np.uint64(1)
 
 
 @kernel
@@ -152,10 +162,20 @@ def combine(
 
 
 @kernel
-def count_missing(data: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> None:
-    """Add each person's missing calls to `counts`."""
-    line = np.empty((1, len(counts)), np.int8)
-    for row in rows:
-        _unpack_row(data, row, -1.0, 0, len(counts), line, 0)
-        for i in range(len(counts)):
-            counts[i] += line[0, i] < 0
+def sum_missing(
+    data: np.ndarray, rows: np.ndarray, values: np.ndarray, start: int, stop: int, out: np.ndarray
+) -> None:
+    """Add a variant's row of `values` to the row of `out` of each person who lacks its call."""
+    line, sign_bits = np.empty((1, 16 * STRIPE), np.int8), np.uint64(0x8080808080808080)
+    words = line.view(np.uint64)
+    for block in range(start, stop, line.size):
+        size = min(line.size, stop - block)
+        for j in range(len(rows)):
+            _unpack_row(data, rows[j], -1.0, block, size, line, 0)
+            for word in range(size // 8):
+                signs = words[0, word] & sign_bits
+                while signs:
+                    person = np.uint64(block + 8 * word + popcount(~signs & signs - _ONE) // 8)
+                    signs &= signs - _ONE
+                    for k in range(out.shape[1]):
+                        out[person, k] += values[j, k]

@@ -10,10 +10,11 @@ import pandas as pd
 import zstandard
 
 from crosspgs.errors import InputError
-from crosspgs.genotypes.filesets import read_ids
+from crosspgs.genotypes.ids import read_ids
 
 AUTOSOMES = [str(number) for number in range(1, 23)]
-_CHROMOSOME_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT"}
+_CHROMOSOME_CODES = {"23": "X", "24": "Y", "25": "X", "26": "MT", "M": "MT"}
+_CHROMOSOME_CODES |= dict.fromkeys(("XY", "PAR1", "PAR2"), "X")
 _NEEDED = ["CHROM", "POS", "ID", "REF", "ALT"]
 _BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 _QUALITY = r"(?:^|;)(?:INFO|R2|DR2)=([-+.\deE]+)"
@@ -34,11 +35,10 @@ def read_variants(path: Path) -> pd.DataFrame:
         positions = table["POS"].astype(np.int64)
     except ValueError as error:
         raise InputError(f"{path}: a position is not a whole number ({error}).") from None
-    names = {code: normalise_chromosome(code) for code in table["CHROM"].unique()}
     quality = table["INFO"].str.extract(_QUALITY)[0] if "INFO" in table else np.nan
     return pd.DataFrame(
         {
-            "chrom": table["CHROM"].map(names),
+            "chrom": normalise_chromosomes(table["CHROM"]),
             "pos": positions,
             "id": table["ID"],
             "ref": table["REF"].str.upper(),
@@ -48,11 +48,18 @@ def read_variants(path: Path) -> pd.DataFrame:
     )
 
 
-def normalise_chromosome(code: str) -> str:
+def as_effects(variants: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns by which models and maps name variants, with ALT as the effect allele."""
+    table = variants.rename(columns={"alt": "effect_allele", "ref": "other_allele"})
+    return table[["chrom", "pos", "id", "effect_allele", "other_allele"]].assign(frequency=np.nan)
+
+
+def normalise_chromosomes(codes: pd.Series) -> pd.Series:
     """Spell `01` and `chr1` as `1`, and `23` and `chrX` as `X`."""
-    bare = code.upper().removeprefix("CHR")
-    bare = bare.lstrip("0") or bare
-    return _CHROMOSOME_CODES.get(bare, bare)
+    places, names = pd.factorize(codes)
+    bare = [name.upper().removeprefix("CHR").removesuffix(".0") for name in names]
+    plain = [_CHROMOSOME_CODES.get(name, name.lstrip("0") or name) for name in bare]
+    return pd.Series(np.array(plain, object)[places], codes.index, str)
 
 
 def _read_columns(path: Path) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from crosspgs.threads import SERIAL, Workers
 DEFAULT_MEMORY = 2 << 30  # Bytes of packed genotypes to hold; larger panels are streamed.
 UNSCALED = np.empty(0, np.float32)
 _READ_BYTES = 1 << 20
-_STREAM_BYTES = 64 << 20
+_STREAM_BYTES = 8 << 20
 _COLUMNS_AT_ONCE = 128  # Their current stretch of people stays in the second-level cache.
 
 
@@ -44,6 +44,8 @@ class Panel:
         self._block = max(16, _STREAM_BYTES // row_bytes // 16 * 16)
         resident = len(self) * row_bytes <= memory
         self._data = layout.allocate(len(self), genotypes.has_dosages) if resident else None
+        self._capacity, self._held = memory // row_bytes, layout.allocate(0, genotypes.has_dosages)
+        self._places = np.full(0 if resident else len(self), -1)  # Each variant's row of `_held`.
         tallies = np.empty((4, len(layout.sizes), len(self)))
 
         def load(part: slice) -> None:
@@ -58,6 +60,23 @@ class Panel:
 
     def __len__(self) -> int:
         return len(self.variants)
+
+    def hold(self, variants: np.ndarray) -> None:
+        """Keep as many of these distinct variants in memory as fit, in place of any others."""
+        if self._data is not None or not self._capacity:
+            return
+        if not len(self._held):
+            self._held = self.layout.allocate(self._capacity, self.genotypes.has_dosages)
+        wanted, places = variants[: self._capacity], np.full(len(self), -1)
+        places[wanted] = self._places[wanted]
+        new = wanted[places[wanted] < 0]
+        places[new] = np.setdiff1d(np.arange(len(wanted)), places[wanted])[: len(new)]
+
+        def load(part: slice) -> None:
+            self._held[places[new[part]]] = self._read(self.variants[new[part]])[0]
+
+        self.workers.split(load, len(new), grain=16, most=self._block)
+        self._places = places
 
     def moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return Σx and ‖x − mean‖ within each group, and ‖x − x in bytes‖ within each group."""
@@ -130,12 +149,26 @@ class Panel:
         kernels.unpack(*self._packed(left), span.start, scales, columns)
         return self.correlate(columns, right, start=span.start, scales=scales) / BYTE_UNIT
 
+    def sum_missing(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Add to `out` (slots × K) the sum of `values` (K × variants) where a call is missing."""
+
+        def add(inputs: tuple[np.ndarray, np.ndarray, np.ndarray], part: slice) -> None:
+            kernels.sum_missing(*inputs, part.start, part.stop, out)
+
+        for chosen in self._batches(np.flatnonzero(self.missing.any(axis=0))):
+            inputs = (*self._packed(chosen)[:2], np.ascontiguousarray(values[:, chosen].T))
+            self.workers.split(partial(add, inputs), self.layout.width, grain=STRIPE)
+        return out
+
     def missing_per_person(self) -> np.ndarray:
         """Count the missing calls of each of the layout's people."""
-        counts = np.zeros(self.layout.width, np.int32)
-        for chosen in self._batches(np.flatnonzero(self.missing.any(axis=0))):
-            kernels.count_missing(*self._packed(chosen)[:2], counts)
-        return counts[self.layout.slots]
+        counts = self.sum_missing(np.ones((1, len(self))), np.zeros((self.layout.width, 1)))
+        return counts[self.layout.slots, 0]
+
+    def words(self) -> np.ndarray:
+        """Return the hard calls of a panel held in memory, 32 people to a word."""
+        assert self._data is not None
+        return self._data.view(np.uint64)
 
     def _is_whole(self, variants: np.ndarray) -> bool:
         """Tell whether there are enough variants to repay splitting doubles, all exact as bytes."""
@@ -154,12 +187,14 @@ class Panel:
         return np.einsum("dk,dkj->kj", steps, products)
 
     def _batches(self, positions: np.ndarray) -> Iterator[np.ndarray]:
-        step = self._block
+        step = 8 * self._block
         return (positions[start : start + step] for start in range(0, len(positions), step))
 
     def _packed(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if self._data is not None:
             return self._data, variants, self.fills[variants]
+        if (places := self._places[variants]).min(initial=0) >= 0:
+            return self._held, places, self.fills[variants]
         data, _ = self._read(self.variants[variants])
         return data, np.arange(len(variants)), self.fills[variants]
 

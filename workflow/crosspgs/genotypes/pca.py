@@ -3,6 +3,7 @@
 import numpy as np
 
 from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.relationship import standard_scales
 
 _OVERSAMPLING = 6
 _ITERATIONS = 10
@@ -11,7 +12,7 @@ _ITERATIONS = 10
 def principal_components(panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return people × at most `count` PCs, each with mean 0 and variance 1."""
     layout, means = panel.layout, panel.fills
-    scales = 1 / np.sqrt(np.maximum(means * (1 - means / 2), 1e-12))
+    scales = standard_scales(means)
 
     def to_people(loadings: np.ndarray) -> np.ndarray:
         effects = loadings * scales

@@ -1,4 +1,4 @@
-"""Running plink2."""
+"""Running plink2, and other programs."""
 
 import logging
 import shutil
@@ -9,6 +9,19 @@ from pathlib import Path
 from crosspgs.errors import InputError
 
 log = logging.getLogger(__name__)
+
+
+class ProgramError(RuntimeError):
+    """Another program failed. The message is its own."""
+
+
+def run_program(*command: object) -> None:
+    """Run a program with no shell, and keep what it prints for the log."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    log.debug("%s", done.stdout)
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout).split())[-600:]
+        raise ProgramError(f"{Path(str(command[0])).name} says: {said}")
 
 
 @dataclass(frozen=True)
@@ -27,13 +40,12 @@ class Plink:
                 "and put it on PATH or set `plink2:` in the config."
             )
 
-    def run(self, bed: Path, *arguments: object) -> Path:
-        """Run on a .bed of ours, and return the prefix of the outputs, which is the .bed's."""
-        prefix = bed.with_suffix("")
-        limits = ["--threads", self.threads, "--memory", max(self.memory_mb, 640)]
-        command = [self.program, "--bfile", prefix, *arguments, *limits, "--out", prefix]
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-        log.info("%s", done.stdout)
-        if done.returncode:
-            raise RuntimeError(f"plink2 {arguments[0]} failed: {done.stderr.strip()}")
-        return prefix
+    def run(self, prefix: Path, *arguments: object) -> None:
+        """Run with outputs that start with `prefix`."""
+        limits = "--threads", self.threads, "--memory", max(self.memory_mb, 640)
+        run_program(self.program, *arguments, *limits, "--out", prefix)
+
+    def knows(self, flag: str) -> bool:
+        """Tell whether this release has a flag."""
+        done = subprocess.run([self.program, "--help", flag], capture_output=True, check=False)
+        return any(line.lstrip().startswith(flag.encode()) for line in done.stdout.splitlines())

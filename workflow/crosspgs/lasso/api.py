@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from crosspgs.errors import InputError
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
-from crosspgs.genotypes.panel import DEFAULT_MEMORY, Panel
+from crosspgs.genotypes.panel import Panel
+from crosspgs.lasso.budget import DEFAULT_MEMORY_MB, share_out
 from crosspgs.lasso.problem import Problem
 from crosspgs.lasso.result import LassoPath
 from crosspgs.lasso.solver import Solver
@@ -28,7 +29,7 @@ def lasso_path(
     threads: int | None = None,
     *,
     n_lambdas: int | None = None,
-    memory: int = DEFAULT_MEMORY,
+    memory_mb: float = DEFAULT_MEMORY_MB,
 ) -> LassoPath:
     """Minimise the weighted mean loss + λ Σ vⱼ|βⱼ| at each λ, exactly as given.
 
@@ -44,7 +45,7 @@ def lasso_path(
         lambdas: Default: 100 from λ_max to 0.01 λ_max, or 1e-4 λ_max if people outnumber variants.
         threads: Default: all available cores. The result does not depend on it.
         n_lambdas: Stop after this many of the default λ.
-        memory: Bytes of packed genotypes to hold. A larger set is streamed from the file.
+        memory_mb: The memory to stay within. Genotypes that do not fit are streamed from the file.
 
     Raises:
         InputError: An argument cannot be used.
@@ -54,7 +55,9 @@ def lasso_path(
         if values is not None and np.shape(values)[1:] not in ((), (1,)):
             raise InputError(f"`{name}` has several columns. Use lasso_grid for those.")
     options = (samples, covariates, offset, penalty_factors, family, lambdas, threads)
-    return lasso_grid(genotypes, y, weights, *options, n_lambdas=n_lambdas, memory=memory)[0][0]
+    return lasso_grid(genotypes, y, weights, *options, n_lambdas=n_lambdas, memory_mb=memory_mb)[0][
+        0
+    ]
 
 
 def lasso_grid(
@@ -70,7 +73,7 @@ def lasso_grid(
     threads: int | None = None,
     *,
     n_lambdas: int | None = None,
-    memory: int = DEFAULT_MEMORY,
+    memory_mb: float = DEFAULT_MEMORY_MB,
 ) -> list[list[LassoPath]]:
     """Return `paths[t][k]`, the `lasso_path` of trait t under weighting k, sharing their work.
 
@@ -91,5 +94,11 @@ def lasso_grid(
     with thread_pool(threads) as workers:
         layout = Layout(problem.samples, problem.groups())
         variants = np.flatnonzero(np.isfinite(problem.factors))
-        panel = Panel(genotypes, layout, variants, workers=workers, memory=memory)
-        return Solver(panel, problem).solve()
+        sizes = (
+            len(problem.samples),
+            len(variants),
+            problem.traits.shape[1] * len(problem.weightings.T),
+        )
+        budget = share_out(memory_mb, *sizes, genotypes.has_dosages)
+        panel = Panel(genotypes, layout, variants, workers=workers, memory=budget.genotypes)
+        return Solver(panel, problem, budget.gram).solve()

@@ -12,6 +12,7 @@ from crosspgs.lasso.loss import Loss
 TOLERANCE = 4e-4  # The largest KKT violation of a reported solution, as a share of λ.
 MAX_STEPS = 300
 _STEPS_TOGETHER = 10
+_SWEEPS = 12
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,11 @@ class Batch:
         self.effects = np.hstack([self.effects, np.zeros(gradients.shape)]).take(order, axis=1)
         self.gradients = np.hstack([self.gradients, gradients]).take(order, axis=1)
 
-    def violations(self) -> np.ndarray:
+    def violations(self, part: slice = slice(None)) -> np.ndarray:
         """Return each λ's largest KKT violation in the working set, as a share of that λ."""
-        penalties = np.outer(self.lambdas, self.design.factors[self.variants])
-        excess = np.abs(self.gradients - penalties * np.sign(self.effects))
-        excess -= penalties * (self.effects == 0)
+        penalties = np.outer(self.lambdas, self.design.factors[self.variants[part]])
+        excess = np.abs(self.gradients[:, part] - penalties * np.sign(self.effects[:, part]))
+        excess -= penalties * (self.effects[:, part] == 0)
         covariates = np.abs(self._covariate_gradients).max(axis=1)
         return np.maximum(excess.max(axis=1, initial=0), covariates) / self.lambdas
 
@@ -74,7 +75,7 @@ class Batch:
 
     def solve(self, curvature: Curvature, tolerance: float) -> None:
         """Step until every λ meets the KKT conditions on the working set."""
-        model, taken = None, 0
+        models, taken = None, 0
         attempts = np.zeros(len(self.lambdas), int)
         while len(unsolved := np.flatnonzero(~(self.violations() <= tolerance))):
             first, last = unsolved[0], unsolved[-1]
@@ -88,11 +89,15 @@ class Batch:
                 if attempts[first] % 3 == 0:
                     renew = curvature.refine if attempts[first] >= 12 else curvature.move_to
                     renew(self.eta[first])
-                    model = None
+                    models = None
                 last = first
                 attempts[first] += 1
-            model = model or curvature.model(self.variants)
-            self._step(model, slice(first, last + 1), tolerance)
+            models = models or curvature.models(self.variants)
+            rows = slice(first, last + 1)
+            if len(models) > 1:
+                self._sweep(models, rows, tolerance)
+            elif not self._step(*models[0], rows, tolerance):
+                self._refresh(slice(None), rows)
             taken += 1
 
     def solutions(self) -> list[Solution]:
@@ -103,22 +108,40 @@ class Batch:
             for lam, effects, theta, violation in rows
         ]
 
-    def _step(self, model: QuadraticModel, rows: slice, tolerance: float) -> None:
-        design, lambdas, effects = self.design, self.lambdas[rows], self.effects[rows]
-        factors = design.factors[self.variants]
-        gradients = self.gradients[rows], self._covariate_gradients[rows]
-        proposed, predicted, theta_step = model.propose(
+    def _refresh(self, part: slice, rows: slice) -> None:
+        gradients = self.design.panel.correlate(self.residuals[rows], self.variants[part])
+        self.gradients[rows, part] = gradients
+
+    def _sweep(
+        self, models: list[tuple[slice, QuadraticModel]], rows: slice, tolerance: float
+    ) -> None:
+        """Step through the segments in turn, until a round finds little left to do."""
+        active = rows
+        for _ in range(_SWEEPS):
+            worst = np.zeros(len(self.lambdas))
+            for part, model in models:
+                self._refresh(part, active)
+                worst[active] = np.maximum(worst, self.violations(part))[active]
+                self._step(part, model, active, tolerance / 2)
+            if not len(unsolved := np.flatnonzero(worst > 3 * tolerance)):
+                break
+            active = slice(unsolved[0], unsolved[-1] + 1)
+        self._refresh(slice(None), rows)
+
+    def _step(self, part: slice, model: QuadraticModel, rows: slice, tolerance: float) -> bool:
+        """Move toward a model's optimum, and tell whether it predicts the gradients there well."""
+        design, lambdas, effects = self.design, self.lambdas[rows], self.effects[rows, part]
+        factors = design.factors[self.variants[part]]
+        gradients = self.gradients[rows, part], self._covariate_gradients[rows]
+        proposed, self.gradients[rows, part], theta_step = model.propose(
             lambdas, factors, effects, *gradients, tolerance / 2
         )
         change = np.matmul(theta_step, design.basis, out=design.layout.zeros(len(lambdas)))
         step = proposed - effects
-        design.panel.combine(step, self.variants, out=change)
+        design.panel.combine(step, self.variants[part], out=change)
         penalty_change = lambdas * ((np.abs(proposed) - np.abs(effects)) @ factors)
         lengths = self.loss.move(self.eta[rows], self.residuals[rows], change, penalty_change)
         effects += lengths[:, None] * step
         self.theta[rows] += lengths[:, None] * theta_step
-        if (lengths == 1).all() and model.error(step) < tolerance * lambdas[-1]:
-            self.gradients[rows] = predicted  # Exact blocks spare a pass over the people.
-        else:
-            self.gradients[rows] = design.panel.correlate(self.residuals[rows], self.variants)
         self._covariate_gradients[rows] = self.residuals[rows] @ design.basis.T
+        return bool((lengths == 1).all() and model.error(step) < tolerance * lambdas[-1])

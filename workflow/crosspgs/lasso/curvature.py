@@ -7,6 +7,7 @@ from crosspgs.lasso.design import Design
 from crosspgs.lasso.hessian import RIDGE, projected_hessian
 from crosspgs.lasso.loss import Loss, inverse_root
 from crosspgs.lasso.quadratic import ActiveSets
+from crosspgs.lasso.segments import Segments
 
 
 class QuadraticModel:
@@ -58,12 +59,14 @@ class Curvature:
     loss weights each person by their own curvature, in blocks of its own.
     """
 
-    def __init__(self, design: Design, loss: Loss, shared: GramBlocks, eta: np.ndarray) -> None:
+    def __init__(self, design: Design, loss: Loss, shared: Segments, eta: np.ndarray) -> None:
         self._design, self._loss, layout = design, loss, design.layout
         self._multipliers = np.add.reduceat(loss.weights, layout.edges[:-1]) / layout.sizes
         averaged = np.repeat(self._multipliers, np.diff(layout.edges)) * design.basis[0]
         self.is_shared = not loss.binomial and np.allclose(loss.weights, averaged, 1e-10, 0)
         self._blocks, self._refined = shared, False
+        # Such blocks are made anew for each batch of λ, which small segments make cheap.
+        self._memory = min(shared.memory // 4, 200_000_000)
         if not self.is_shared:
             self._weigh_people(eta)
 
@@ -77,17 +80,22 @@ class Curvature:
         self.is_shared, self._refined = False, True
         self._weigh_people(eta)
 
-    def model(self, variants: np.ndarray) -> QuadraticModel:
-        """Return the model on a working set, which shared blocks must already cover."""
+    def models(self, variants: np.ndarray) -> list[tuple[slice, QuadraticModel]]:
+        """Return each segment's model on a working set, which shared blocks must already cover."""
         if not self.is_shared:
             self._blocks.require(variants)
         exact = self.is_shared and not self._design.rounding[:, variants].any()
-        return QuadraticModel(self._blocks, self._multipliers, variants, exact)
+        return [
+            (part, QuadraticModel(blocks, self._multipliers, variants[part], exact))
+            for part, blocks in self._blocks.parts(variants)
+        ]
 
     def _weigh_people(self, eta: np.ndarray) -> None:
         panel, basis, weights = self._design.panel, self._design.basis, self._loss.curvature(eta)
         if self._refined:
-            self._blocks, self._multipliers = ExactBlocks(panel, basis, weights), np.ones(1)
+            blocks: GramBlocks = ExactBlocks(panel, basis, weights)
+            self._multipliers = np.ones(1)
         else:
             parts, self._multipliers = weighted_parts(panel, weights)
-            self._blocks = GramBlocks(panel, basis, parts)
+            blocks = GramBlocks(panel, basis, parts)
+        self._blocks = Segments(blocks, self._memory)

@@ -1,28 +1,28 @@
 """Many paths on one set of genotypes, run in step so that they share their heavy work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from crosspgs.genotypes.gram import GramBlocks
 from crosspgs.genotypes.jit import aligned_zeros
 from crosspgs.lasso.batch import Solution
 from crosspgs.lasso.design import Design
 from crosspgs.lasso.path import Path, Working
+from crosspgs.lasso.segments import Segments
 from crosspgs.lasso.sketch import Pass
 
 
 def run_paths(
-    design: Design, paths: Sequence[Path], blocks: Sequence[GramBlocks]
+    design: Design, paths: Sequence[Path], blocks: Sequence[Segments], tick: Callable[[], None]
 ) -> list[list[Solution]]:
-    """Run paths to their ends, given the Gram blocks that each shares with others.
+    """Run paths to their ends, given the Gram blocks that each shares, and `tick` between steps.
 
     One pass over the genotypes serves the KKT checks of them all.
     """
     results: dict[int, list[Solution]] = {}
     requests: dict[int, Pass | Working] = {}
-    working: dict[int, np.ndarray] = {}
+    working: dict[int, Working] = {}
 
     def resume(item: tuple[int, Any]) -> None:
         number, reply = item
@@ -37,17 +37,23 @@ def run_paths(
     while True:
         design.panel.workers.map(resume, replies)
         waiting = sorted(requests.items())
+        tick()
         # Paths that only need Gram blocks go first, so that the others gather for one pass.
-        if sets := {n: wish.variants for n, wish in waiting if isinstance(wish, Working)}:
+        if sets := {n: wish for n, wish in waiting if isinstance(wish, Working)}:
             working.update(sets)
-            for shared in {blocks[number] for number in sets}:
-                wanted = [each for number, each in working.items() if blocks[number] is shared]
-                shared.require(np.unique(np.concatenate(wanted)))
+            design.panel.hold(_union(working.values()))
+            for shared in {blocks[number] for number, wish in sets.items() if wish.shares_blocks}:
+                shared.require(_union(wish for n, wish in working.items() if blocks[n] is shared))
             replies = [(number, None) for number in sets]
         elif passes := {n: wish.directions for n, wish in waiting if isinstance(wish, Pass)}:
             replies = list(zip(passes, _one_pass(design, list(passes.values())), strict=True))
         else:
             return [results[number] for number in range(len(paths))]
+
+
+def _union(wishes: Iterable[Working]) -> np.ndarray:
+    wanted = np.sort(np.concatenate([wish.variants for wish in wishes]))
+    return wanted[np.diff(wanted, prepend=-1) > 0]
 
 
 def _one_pass(design: Design, parts: list[np.ndarray]) -> list[np.ndarray]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from crosspgs.genotypes.gram import GramBlocks
 from crosspgs.genotypes.jit import kernel
 from crosspgs.lasso.batch import TOLERANCE, Batch, Solution
 from crosspgs.lasso.curvature import Curvature
 from crosspgs.lasso.design import Design
 from crosspgs.lasso.loss import Loss
+from crosspgs.lasso.segments import Segments
 from crosspgs.lasso.sketch import Pass, Sketch
 
 _MIN_BATCH, _MAX_BATCH = 6, 12
@@ -24,9 +24,10 @@ Monitor = Callable[[list[Solution]], int | None]
 
 @dataclass(frozen=True)
 class Working:
-    """A request that the shared Gram blocks cover `variants`."""
+    """A request to have `variants` at hand, and perhaps to cover them with the shared blocks."""
 
     variants: np.ndarray
+    shares_blocks: bool
 
 
 Path = Generator[Pass | Working, Any, list[Solution]]
@@ -35,11 +36,12 @@ Path = Generator[Pass | Working, Any, list[Solution]]
 def trace_path(
     design: Design,
     loss: Loss,
-    blocks: GramBlocks,
+    blocks: Segments,
     schedule: Callable[[float], np.ndarray],
-    monitor: Monitor | None,
+    monitor: Monitor,
+    known: list[Solution],
 ) -> Path:
-    """Solve at each of the decreasing λ that `schedule(λ_max)` gives."""
+    """Solve at each of the decreasing λ that `schedule(λ_max)` gives, after those `known`."""
     sketch = Sketch(design)
     theta, eta = loss.fit_covariates(design.basis)
     residuals = loss.residuals(eta[None])
@@ -51,11 +53,16 @@ def trace_path(
     last = Solution(lambda_max, *nothing, theta)
     fresh = [Solution(lam, *nothing, theta) for lam in lambdas[lambdas >= lambda_max]]
     solutions: list[Solution] = []
+    if len(known) > len(fresh):
+        fresh, last = known, known[-1]
+        eta = design.panel.combine(last.effects[None], last.variants)[0]
+        eta += loss.offset + last.theta @ design.basis
+        yield from sketch.cover(loss.residuals(eta[None]), np.array([last.lam]))
     gradient = sketch.gradient(0) if lambda_max else np.empty(0, np.float32)
     slope, eta_slope = np.zeros_like(gradient), np.zeros_like(eta)
     curvature = Curvature(design, loss, blocks, eta)
     while True:
-        if monitor and fresh and (kept := monitor(fresh)) is not None:
+        if fresh and (kept := monitor(fresh)) is not None:
             return solutions + fresh[:kept]
         solutions += fresh
         if len(solutions) == len(lambdas):
@@ -121,8 +128,7 @@ def _solve_and_check(
 
     If they do not, those that are near their penalty join the working set.
     """
-    if curvature.is_shared:
-        yield Working(batch.variants)
+    yield Working(batch.variants, curvature.is_shared)
     batch.solve(curvature, tolerance)
     yield from sketch.cover(batch.residuals, batch.lambdas)
     level = 1.0 if tolerance == TOLERANCE else _NEAR

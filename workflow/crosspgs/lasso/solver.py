@@ -1,6 +1,7 @@
 """From a checked problem to its paths."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path as Folder
 
 import numpy as np
 from scipy import sparse
@@ -8,14 +9,16 @@ from scipy import sparse
 from crosspgs.genotypes.gram import GramBlocks
 from crosspgs.genotypes.panel import Panel
 from crosspgs.lasso.batch import Solution
+from crosspgs.lasso.budget import PATHS_AT_ONCE
+from crosspgs.lasso.checkpoint import Cell, Checkpoint
 from crosspgs.lasso.design import Design
 from crosspgs.lasso.grid import run_paths
 from crosspgs.lasso.loss import Loss
 from crosspgs.lasso.path import Path, trace_path
 from crosspgs.lasso.problem import Problem
 from crosspgs.lasso.result import LassoPath, default_lambdas
-
-_PATHS_AT_ONCE = 16  # Enough to keep a pass over the genotypes busy with arithmetic.
+from crosspgs.lasso.segments import Segments
+from crosspgs.progress import progress
 
 # Sees each new stretch of a path, and returns how many of its λ to keep if the path is to end.
 Watcher = Callable[[LassoPath], int | None]
@@ -24,8 +27,15 @@ Watcher = Callable[[LassoPath], int | None]
 class Solver:
     """Fits a problem's traits on a panel of its people, whose groups have equal weights."""
 
-    def __init__(self, panel: Panel, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(
+        self, panel: Panel, problem: Problem, gram_memory: int, checkpoints: Folder | None = None
+    ) -> None:
+        self._problem, self._gram_memory = problem, gram_memory
+        identity = [
+            np.asarray(value or 0) if np.ndim(value) == 0 else value
+            for value in vars(problem).values()
+        ]
+        self._checkpoint = Checkpoint(checkpoints, [*identity, panel.variants, panel.sums])
         self._design = Design(panel, problem.covariates, problem.factors[panel.variants])
         self._weights = panel.layout.spread((problem.weightings / problem.weightings.sum(0)).T)
         self._n_variants = int(np.isfinite(problem.factors).sum())
@@ -34,37 +44,62 @@ class Solver:
         self._means = np.full(len(problem.factors), np.nan)
         self._means[panel.variants] = panel.fills
 
-    def solve(self, watch: Callable[[int, int], Watcher] | None = None) -> list[list[LassoPath]]:
-        """Return `paths[t][k]`. `watch(t, k)` gives the watcher of that path."""
+    def solve(self) -> list[list[LassoPath]]:
+        """Return `paths[t][k]`."""
+        paths: list[list[LassoPath]] = [[] for _ in self._problem.traits.T]
+        for (trait, _), solutions in self._run(None):
+            if self._problem.lambdas is not None:
+                ranks = np.argsort(np.argsort(-self._problem.lambdas))
+                solutions = [solutions[rank] for rank in ranks]
+            paths[trait].append(self._package(solutions, trait))
+        return paths
+
+    def watch(self, watchers: Sequence[Sequence[Watcher]]) -> None:
+        """Show each path to `watchers[t][k]` as it is solved, and keep nothing."""
+        for _ in self._run(watchers):
+            pass
+
+    def _run(
+        self, watchers: Sequence[Sequence[Watcher]] | None
+    ) -> Iterator[tuple[Cell, list[Solution]]]:
         n_traits, n_weightings = self._problem.traits.shape[1], len(self._weights)
         cells = [(t, k) for t in range(n_traits) for k in range(n_weightings)]
-        at_once = _PATHS_AT_ONCE // n_weightings * n_weightings or n_weightings
+        at_once = PATHS_AT_ONCE // n_weightings * n_weightings or PATHS_AT_ONCE
         # One trait's working sets overlap, whatever the weights; those of two traits hardly do.
-        stores = [GramBlocks(self._design.panel, self._design.basis) for _ in dict(cells[:at_once])]
-        paths = []
-        for start in range(0, len(cells), at_once):
-            wave = cells[start : start + at_once]
-            blocks = dict(zip(dict(wave), stores, strict=False))
-            started = [
-                self._start(t, k, blocks[t], watch(t, k) if watch else None) for t, k in wave
-            ]
-            results = run_paths(self._design, started, [blocks[t] for t, _ in wave])
-            for (t, _), solutions in zip(wave, results, strict=True):
-                if self._problem.lambdas is not None and not watch:
-                    ranks = np.argsort(np.argsort(-self._problem.lambdas))
-                    solutions[:] = [solutions[rank] for rank in ranks]
-                paths.append(self._package(solutions, t))
-        return [paths[start : start + n_weightings] for start in range(0, len(paths), n_weightings)]
+        blocks, n_stores = (
+            GramBlocks(self._design.panel, self._design.basis),
+            len(dict(cells[:at_once])),
+        )
+        stores = [Segments(blocks.blank(), self._gram_memory // n_stores) for _ in range(n_stores)]
+        with progress(None, "Fitting", len(cells) * len(self._schedule(1))) as bar:
+            for start in range(0, len(cells), at_once):
+                wave, before = cells[start : start + at_once], bar.n
+                shared = [stores[t % n_stores] for t, _ in wave]
+                started = [
+                    self._start((t, k), own, watchers[t][k] if watchers else None, bar.update)
+                    for (t, k), own in zip(wave, shared, strict=True)
+                ]
+                tick = self._checkpoint.write_if_due
+                yield from zip(wave, run_paths(self._design, started, shared, tick), strict=True)
+                bar.update(before + len(wave) * len(self._schedule(1)) - bar.n)
+                stores = [store.renewed() for store in stores]
 
     def _start(
-        self, trait: int, weighting: int, blocks: GramBlocks, watcher: Watcher | None
+        self, cell: Cell, blocks: Segments, watcher: Watcher | None, count: Callable[[int], object]
     ) -> Path:
-        problem = self._problem
+        problem, (trait, weighting), found = self._problem, cell, list[Solution]()
+
+        def monitor(fresh: list[Solution]) -> int | None:
+            found.extend(fresh)
+            self._checkpoint.note(cell, found)
+            count(len(fresh))
+            return watcher(self._package(fresh, trait)) if watcher else None
+
         columns = problem.traits[:, trait] - self._shifts[trait], problem.offsets[:, trait]
         y, offset = self._design.layout.spread(np.array(columns))
-        monitor = (lambda fresh: watcher(self._package(fresh, trait))) if watcher else None
         loss = Loss(y, self._weights[weighting], offset, problem.binomial)
-        return trace_path(self._design, loss, blocks, self._schedule, monitor)
+        known = self._checkpoint.load(cell)
+        return trace_path(self._design, loss, blocks, self._schedule, monitor, known)
 
     def _schedule(self, lambda_max: float) -> np.ndarray:
         if self._problem.lambdas is not None:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from crosspgs.errors import NotEstimableError
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
+from crosspgs.lasso.budget import DEFAULT_MEMORY_MB, share_out
 from crosspgs.lasso.problem import Problem
 from crosspgs.lasso.reference import reference_path
 from crosspgs.lasso.solver import Solver
@@ -22,10 +24,6 @@ MAX_MISSING = 0.05
 MIN_PEOPLE = 10
 
 
-class NotEstimableError(Exception):
-    """A training set too thin to fit. The message is the reason, for a results table."""
-
-
 @dataclass(frozen=True)
 class Training:
     """n people, of whom some are held out to choose λ, with T traits and K weightings."""
@@ -37,6 +35,8 @@ class Training:
     covariates: np.ndarray  # n × q
     weightings: np.ndarray  # n × K
     binomial: bool = False
+    offset: np.ndarray | None = None  # n
+    factors: np.ndarray | None = None  # A penalty factor for each variant of the file.
     filtered: bool = True  # Drop the variants that are too rare or too often missing in this set.
 
 
@@ -47,6 +47,8 @@ class Route:
     early_stop: bool = True
     glum_python: Path | None = None
     threads: int | None = None
+    memory_mb: float = DEFAULT_MEMORY_MB
+    checkpoints: Path | None = None
 
 
 def fit_validated(
@@ -59,10 +61,21 @@ def fit_validated(
         layouts = [
             Layout(training.samples[part], training.groups[part]) for part in (fitting, held_out)
         ]
-        panel = Panel(genotypes, layouts[0], variants, workers=workers)
-        held = Panel(genotypes, layouts[1], variants, workers=workers, fills=panel.fills)
+        n_paths = training.traits.shape[1] * training.weightings.shape[1]
+        sizes = len(fitting), len(variants), n_paths, genotypes.has_dosages
+        budget = share_out(route.memory_mb, *sizes)
+        shares = [
+            int(budget.genotypes * layout.width / sum(x.width for x in layouts))
+            for layout in layouts
+        ]
+        panel = Panel(genotypes, layouts[0], variants, workers=workers, memory=shares[0])
+        held = Panel(
+            genotypes, layouts[1], variants, workers=workers, fills=panel.fills, memory=shares[1]
+        )
+        usable = variants[_usable(panel, held)] if training.filtered else variants
         factors = np.full(genotypes.n_variants, np.inf)
-        factors[variants[_usable(panel, held)] if training.filtered else variants] = 1
+        factors[usable] = 1 if training.factors is None else training.factors[usable]
+        offset = np.zeros(len(fitting)) if training.offset is None else training.offset
         if np.isinf(factors).all():
             raise NotEstimableError("no variant passes the training set's filters")
         problem = Problem.checked(
@@ -71,17 +84,21 @@ def fit_validated(
             training.weightings[fitting],
             samples=training.samples[fitting],
             covariates=training.covariates[fitting],
+            offset=offset[fitting],
             penalty_factors=factors,
             family="binomial" if training.binomial else "gaussian",
         )
         options = {"binomial": training.binomial, "early_stop": route.early_stop}
         covariates, weightings = training.covariates[held_out], training.weightings[held_out]
         validations = [
-            [Validation(held, y, covariates, weights, **options) for weights in weightings.T]
+            [
+                Validation(held, y, covariates, offset[held_out], weights, **options)
+                for weights in weightings.T
+            ]
             for y in np.ascontiguousarray(training.traits[held_out].T)
         ]
         if route.glum_python is None:
-            Solver(panel, problem).solve(lambda t, k: validations[t][k])
+            Solver(panel, problem, budget.gram, route.checkpoints).watch(validations)
         else:
             for t, k in np.ndindex(len(validations), weightings.shape[1]):
                 reference_path(route.glum_python, genotypes, problem, t, k, validations[t][k])

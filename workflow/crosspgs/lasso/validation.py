@@ -5,25 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.weights import Weights
 from crosspgs.lasso.result import LassoPath
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Weights):
     """A path's best solution, and the validation curve that chose it.
 
     Attributes:
-        variants: Rows of the genotype file with a non-zero effect.
-        effects: Per copy of ALT.
-        means: Their mean counts in the fitting set, which stand in for missing calls.
         curve: λ × (λ, non-zero effects, validation score).
         best: The chosen row of `curve`.
         ever_selected: The variants with an effect anywhere on the curve.
     """
 
-    variants: np.ndarray
-    effects: np.ndarray
-    means: np.ndarray
     intercept: float
     covariate_coef: np.ndarray
     curve: np.ndarray
@@ -44,12 +39,13 @@ class Validation:
         panel: Panel,
         y: np.ndarray,
         covariates: np.ndarray,
+        offset: np.ndarray,
         weights: np.ndarray,
         *,
         binomial: bool,
         early_stop: bool,
     ) -> None:
-        self._panel, self._y, self._covariates = panel, y, covariates
+        self._panel, self._y, self._covariates, self._offset = panel, y, covariates, offset
         self._weights = weights / weights.sum()
         self._binomial, self._early_stop = binomial, early_stop
         self._curve: list[tuple[float, int, float]] = []
@@ -61,7 +57,9 @@ class Validation:
         used = np.unique(stretch.coef.indices)
         rows = np.searchsorted(self._panel.variants, used)
         eta = self._panel.combine(stretch.coef[used].toarray().T, rows)[:, self._panel.layout.slots]
-        eta += stretch.intercept[:, None] + stretch.covariate_coef @ self._covariates.T
+        eta += (
+            stretch.intercept[:, None] + stretch.covariate_coef @ self._covariates.T + self._offset
+        )
         sizes = np.diff(stretch.coef.indptr)
         for k, lam in enumerate(stretch.lambdas):
             score, losses = self._assess(eta[k])

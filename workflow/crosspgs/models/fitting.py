@@ -2,26 +2,24 @@
 
 import logging
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crosspgs import __version__
 from crosspgs.cohort.covariates import independent_columns
 from crosspgs.cohort.folds import validation_fifth
 from crosspgs.cohort.phenotypes import Phenotypes
 from crosspgs.cohort.tables import Column
 from crosspgs.cohort.training import effective_size
 from crosspgs.cohort.values import parse_covariate, parse_numbers
-from crosspgs.errors import InputError
-from crosspgs.genotypes.filesets import read_ids
-from crosspgs.genotypes.opening import Genotypes, open_genotypes
-from crosspgs.lasso.validated import NotEstimableError, Route, Training, fit_validated
+from crosspgs.errors import InputError, NotEstimableError
+from crosspgs.folders import versions
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.lasso.validated import Route, Training, fit_validated
 from crosspgs.lasso.validation import Fit
-from crosspgs.models.stored import Model
+from crosspgs.models.stored import Model, weights_table
 from crosspgs.seeds import stream
 
 log = logging.getLogger(__name__)
@@ -33,7 +31,6 @@ _VALIDATION_LABELS = ("val", "valid", "validation")
 class Request:
     """What to fit. All but `build` and `seed` name files or columns."""
 
-    genotypes: str
     phenotypes: Path
     trait: str
     binary: bool = False
@@ -44,11 +41,11 @@ class Request:
     seed: int = 1
 
 
-def fit_model(request: Request, route: Route) -> Model:
+def fit_model(genotypes: Genotypes, request: Request, route: Route) -> Model:
     """Fit everyone who has the trait, the covariates and a positive weight."""
     if request.trait in request.covariates:
         raise InputError(f'"{request.trait}" is both the trait and a covariate. Remove one.')
-    genotypes = open_genotypes(request.genotypes)
+    genotypes.require_allele_order()
     table, training, names = genotypes.variants, *_training(genotypes, request)
     try:
         [[fit]] = fit_validated(genotypes, training, np.arange(len(table)), route)
@@ -58,20 +55,14 @@ def fit_model(request: Request, route: Route) -> Model:
         ) from None
     if fit.at_path_end:
         log.warning("The best λ is the path's last, so a smaller one might predict better.")
-    weights = table.iloc[fit.variants].reset_index(drop=True)
-    weights = weights.rename(columns={"alt": "effect_allele", "ref": "other_allele"})
-    weights = weights[["chrom", "pos", "id", "effect_allele", "other_allele"]]
     path = pd.DataFrame(fit.curve, columns=["lambda", "n_variants", "validation_score"])
-    return Model(
-        _describe(request, route, training, names, fit),
-        weights.assign(weight=fit.effects, frequency=fit.means / 2),
-        path.astype({"n_variants": int}),
-    )
+    description = _describe(request, route, training, names, fit)
+    return Model(description, weights_table(table, fit), path.astype({"n_variants": int}))
 
 
 def _training(genotypes: Genotypes, request: Request) -> tuple[Training, list[str]]:
     wanted = [request.trait, *request.covariates, *filter(None, (request.weights, request.split))]
-    phenotypes = Phenotypes(request.phenotypes, read_ids(genotypes.files[0].samples_path), wanted)
+    phenotypes = Phenotypes(request.phenotypes, genotypes.ids, wanted)
     y = np.array(phenotypes.trait(request.trait, binary=request.binary))
     columns = {
         k: v for name in request.covariates for k, v in parse_covariate(phenotypes[name]).items()
@@ -115,7 +106,6 @@ def _describe(
         "trait": request.trait,
         "family": "binomial" if request.binary else "gaussian",
         "build": request.build,
-        "n_variants": len(fit.variants),
         "intercept": fit.intercept,
         "covariates": dict(zip(names, fit.covariate_coef.tolist(), strict=True)),
         "lambda": lam,
@@ -127,8 +117,7 @@ def _describe(
             "effective_n": float(effective_size(training.weightings)[0]),
         },
         "provenance": {
-            "crosspgs": __version__,
-            **{name: version(name) for name in ("numpy", "numba")},
+            **versions(),
             "solver": "glum" if route.glum_python else "crosspgs",
             "seed": request.seed,
             "weights_column": request.weights,

@@ -1,18 +1,20 @@
 """A model as a versioned folder of plain files."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from crosspgs.errors import InputError
-from crosspgs.files import atomic
+from crosspgs.ancestry.stored import AncestryMap, load_map
+from crosspgs.folders import reading, writing
+from crosspgs.genotypes.metadata import as_effects
+from crosspgs.genotypes.weights import Weights
+from crosspgs.models.exports import write_plink_score, write_scoring_file
 from crosspgs.tidy import read_table, write_table
 
-FORMAT = "crosspgs-model"
-FORMAT_VERSION = 1
+X_CODING = "males 0/2"
 
 
 @dataclass(frozen=True)
@@ -20,52 +22,44 @@ class Model:
     """A linear score, and how it was made. It holds nothing about any one person.
 
     Attributes:
-        description: The content of model.json: trait, family, build, intercept, covariates,
-            validation and provenance.
+        description: The content of model.json: trait, family, build, how the score was trained,
+            any transform, PCAS and calibration, and provenance.
         weights: chrom, pos, id, effect_allele, other_allele, weight and frequency of each variant.
-        path: lambda, n_variants and validation_score at each λ tried.
+        path: The settings that were tried, such as each λ, with their validation scores.
+        map: The map on which its ancestry score and z-score rest, if it has them.
     """
 
     description: dict[str, Any]
     weights: pd.DataFrame
-    path: pd.DataFrame
+    path: pd.DataFrame = field(default_factory=pd.DataFrame)
+    map: AncestryMap | None = None
 
-    def save(self, folder: str | Path) -> None:
-        """Write the folder whole, or not at all. It must be new or empty."""
-        check_destination(Path(folder))
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        with atomic(Path(folder).absolute()) as staged:
-            staged.mkdir()
-            text = json.dumps(
-                header | self.description, indent=2, ensure_ascii=False, allow_nan=False
-            )
-            (staged / "model.json").write_text(text + "\n", "utf-8")
+    def save(self, folder: str | Path, name: str | None = None) -> None:
+        """Write the folder whole, or not at all. Its exports call the score `name`."""
+        facts = self.description | {"n_variants": len(self.weights), "x_coding": X_CODING}
+        with writing(folder, "model", facts) as staged:
             write_table(self.weights, staged / "weights.tsv", digits=17)
-            write_table(self.path, staged / "path.tsv", digits=17)
+            if len(self.path):
+                write_table(self.path, staged / "path.tsv", digits=17)
+            if self.map:
+                self.map.save(staged / "map")
+            write_scoring_file(self.weights, facts, name or staged.name, staged / "pgs_catalog.txt")
+            write_plink_score(self.weights, staged / "plink2.score")
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse to write a model over anything."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists. Choose another folder, or remove this one.")
+def weights_table(variants: pd.DataFrame, weights: Weights) -> pd.DataFrame:
+    """Describe a score's variants, given the genotypes' table of them."""
+    table = as_effects(variants.iloc[weights.variants]).drop(columns="frequency")
+    return table.assign(weight=weights.effects, frequency=weights.means / 2).reset_index(drop=True)
 
 
 def load_model(folder: str | Path) -> Model:
     """Open a stored model."""
     folder = Path(folder)
-    try:
-        description = json.loads((folder / "model.json").read_text("utf-8"))
-        if description.pop("format") != FORMAT:
-            raise ValueError("its format is another program's")
-        if (version := description.pop("format_version")) <= FORMAT_VERSION:
-            weights, path = read_table(folder / "weights.tsv"), read_table(folder / "path.tsv")
-            if len(weights) != description["n_variants"] or weights["frequency"].isna().any():
-                raise ValueError("weights.tsv is cut short")
-            return Model(description, weights, path)
-    except (OSError, ValueError, KeyError) as error:
-        raise InputError(
-            f"{folder}: not a whole crosspgs model ({error}). Copy it again."
-        ) from None
-    raise InputError(
-        f"{folder}: model format {version} is newer than this release. Upgrade crosspgs."
-    )
+    with reading(folder, "model") as description:
+        weights = read_table(folder / "weights.tsv", description["n_variants"])
+        if not np.isfinite(weights[["weight", "frequency"]].to_numpy(float)).all():
+            raise ValueError("weights.tsv lacks a weight or a frequency")
+        path = read_table(folder / "path.tsv") if (folder / "path.tsv").exists() else pd.DataFrame()
+        own_map = load_map(folder / "map") if "ancestry" in description else None
+        return Model(description, weights, path, own_map)

@@ -12,12 +12,12 @@ from crosspgs.cohort.folds import Split
 from crosspgs.cohort.people import People
 from crosspgs.cohort.training import TrainingSets, effective_size, importance_weights
 from crosspgs.cohort.variants import Variants
-from crosspgs.errors import ConvergenceError
+from crosspgs.errors import ConvergenceError, NotEstimableError
 from crosspgs.evaluate.scores import MAF_EDGES, FoldScores
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
-from crosspgs.lasso.validated import NotEstimableError, Route, Training, fit_validated
+from crosspgs.lasso.validated import Route, Training, fit_validated
 from crosspgs.lasso.validation import Fit
 
 log = logging.getLogger(__name__)

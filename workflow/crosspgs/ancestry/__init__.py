@@ -1,0 +1,1 @@
+"""Maps of ancestry: building one, projecting people onto it, and labelling them."""

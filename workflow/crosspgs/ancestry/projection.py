@@ -1,0 +1,99 @@
+"""Mapped PCs: placing people on a map, each by their own calls alone."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosspgs.ancestry.labels import assign_labels
+from crosspgs.ancestry.stored import AncestryMap
+from crosspgs.errors import InputError
+from crosspgs.genotypes.matching import match_variants
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.products import apply_effects
+from crosspgs.genotypes.relationship import standard_scales
+from crosspgs.records import Record
+from crosspgs.threads import thread_pool
+
+log = logging.getLogger(__name__)
+
+MIN_COVERAGE = 0.05  # Of the map's information; with less, a position would be mostly noise.
+
+
+@dataclass(frozen=True)
+class Projection(Record):
+    """Everyone in a genotype file, on a map."""
+
+    pcs: np.ndarray  # people × PCs; NaN for a person with too few calls
+    labels: np.ndarray
+    probabilities: np.ndarray
+    coverage: np.ndarray  # The share of the map's information that each person's calls carry.
+    counts: np.ndarray  # The map's variants that were found, replaced by a proxy, and absent.
+
+    def table(self, genotypes: Genotypes) -> pd.DataFrame:
+        """Return a row per person."""
+        columns = {f"PC{number}": column for number, column in enumerate(self.pcs.T, 1)}
+        rest = {"label": self.labels, "probability": self.probabilities, "coverage": self.coverage}
+        return genotypes.id_columns().assign(**columns, **rest)
+
+
+def project(
+    ancestry_map: AncestryMap,
+    genotypes: Genotypes,
+    *,
+    corrected: bool = True,
+    proxies: bool = True,
+    threads: int | None = None,
+) -> Projection:
+    """Return the mapped PCs and labels, by default `corrected` for shrinkage and with `proxies`."""
+    used = _locate(ancestry_map, genotypes, proxies)
+    variants, rows, signs, r, frequencies = (used[name].to_numpy() for name in used)
+    with thread_pool(threads) as workers:
+        # Least squares on the variants that the cohort has; a proxy carries r of a variant's signal.
+        design = ancestry_map.loadings[:, variants] * r
+        values, axes = np.linalg.eigh(design @ design.T)
+        if (found := values.mean()) < MIN_COVERAGE:
+            raise InputError(
+                f"{genotypes.name}: has only {len(used):,} of the map's "
+                f"{len(ancestry_map.variants):,} variants. The map's genome build is "
+                f"{ancestry_map.description['build']}: the cohort needs that build, or rsIDs."
+            )
+        weights = axes / np.maximum(values, found / 10) @ axes.T @ design
+        effects = weights * (signs * standard_scales(2 * frequencies))
+        means = 2 * np.where(signs > 0, frequencies, 1 - frequencies)
+        if_missing = np.vstack([effects * means, weights * design])
+        scores, gaps = apply_effects(genotypes, None, rows, effects, if_missing, workers)
+    # A person's own gaps are spread over the genome, so each PC can make up for them alone.
+    filled, lost = np.split(gaps.T, 2, axis=1)
+    kept = np.where(found * (1 - lost.mean(axis=1, keepdims=True)) < MIN_COVERAGE, np.nan, 1 - lost)
+    kept = np.maximum(kept, MIN_COVERAGE)
+    shrinkage = np.array(ancestry_map.description["shrinkage"])
+    pcs = (scores.T + filled - effects @ means) / kept
+    noise = np.maximum(1 / (found * kept) - 1, 0) / shrinkage**2
+    labels, probabilities = assign_labels(ancestry_map, pcs / shrinkage, noise)
+    direct = np.count_nonzero(r == 1)
+    counts = np.array([direct, len(used) - direct, len(ancestry_map.variants) - len(used)])
+    log.info("Of the map's variants, %d were found, %d had a proxy and %d were absent.", *counts)
+    coverage = np.clip(found * (1 - lost.mean(axis=1)), 0, 1).round(4)
+    pcs = pcs / shrinkage if corrected else pcs
+    return Projection(pcs, labels.astype(str), probabilities, coverage, counts)
+
+
+def _locate(ancestry_map: AncestryMap, genotypes: Genotypes, with_proxies: bool) -> pd.DataFrame:
+    """Find each map variant in the cohort, or else its proxy with the largest INFO × r²."""
+
+    def find(table: pd.DataFrame) -> pd.DataFrame:
+        [matches] = match_variants([table], genotypes)
+        log.info("%s: %s.", "Map variants" if table is own else "Proxies", matches.summary())
+        found = table.assign(row=matches.rows, sign=matches.signs)[matches.rows >= 0]
+        return found[["variant", "row", "sign", "r", "frequency"]]
+
+    own = ancestry_map.variants.assign(variant=np.arange(len(ancestry_map.variants)), r=1.0)
+    used = find(own)
+    spare = ancestry_map.proxies[~ancestry_map.proxies["variant"].isin(used["variant"])]
+    if with_proxies and len(spare):
+        spare = find(spare)
+        quality = genotypes.variants["info"].fillna(1).to_numpy()[spare["row"]] * spare["r"] ** 2
+        used = pd.concat([used, spare.loc[quality.groupby(spare["variant"]).idxmax()]])
+    return used.sort_values("row", kind="stable")

@@ -1,0 +1,1 @@
+"""GWAS, summary statistics, and clumping and thresholding."""

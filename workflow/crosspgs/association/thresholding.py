@@ -1,0 +1,44 @@
+"""Clumping and thresholding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from crosspgs.genotypes.linkage import Linkage, over_chromosomes
+from crosspgs.genotypes.opening import Genotypes
+from crosspgs.threads import SERIAL, Workers
+
+THRESHOLDS = (5e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.005, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 1)
+
+
+def clump(
+    genotypes: Genotypes,
+    samples: np.ndarray,
+    variants: np.ndarray,
+    log10_p: np.ndarray,
+    *,
+    r2: float = 0.01,
+    window: int = 250_000,
+    workers: Workers = SERIAL,
+) -> np.ndarray:
+    """Return the place in `variants` of each one's index variant, given LD in some people."""
+    owners = np.empty(len(variants), np.int64)
+
+    def task(places: np.ndarray, linkage: Linkage) -> None:
+        owners[places] = places[linkage.clump(np.argsort(-log10_p[places], kind="stable"), r2)]
+
+    over_chromosomes(task, genotypes, samples, variants, window, workers)
+    return owners
+
+
+def threshold_steps(table: pd.DataFrame, thresholds: Sequence[float]) -> sparse.csc_array:
+    """Return thresholds × variants: each beta in the row of the strictest threshold it passes.
+
+    The thresholds ascend, so the running sum of these rows' scores is each threshold's score.
+    """
+    first = np.searchsorted(np.log10(thresholds), -table["log10_p"].to_numpy() - 1e-9)
+    passed = np.flatnonzero(first < len(thresholds))
+    entries = table["beta"].to_numpy()[passed], (first[passed], passed)
+    return sparse.csc_array(entries, shape=(len(thresholds), len(table)))

@@ -1,0 +1,44 @@
+"""How a fit shares out its memory, and how much it would like."""
+
+from typing import NamedTuple
+
+DEFAULT_MEMORY_MB = 4000
+PATHS_AT_ONCE = 16  # Enough to keep a pass over the genotypes busy with arithmetic.
+_START_UP = 600e6  # The interpreter, its libraries and the threads' buffers.
+_FOR_GENOTYPES = 0.7
+
+
+class Budget(NamedTuple):
+    """Bytes for packed genotypes, and for Gram blocks."""
+
+    genotypes: int
+    gram: int
+
+
+def share_out(
+    memory_mb: float, n_people: int, n_variants: int, n_paths: int, dosages: bool
+) -> Budget:
+    """Hold all the genotypes if they fit, and otherwise those of the working sets."""
+    free = max(memory_mb * 1e6 - _fixed(n_people, n_variants, n_paths), 1e7)
+    packed = _packed(n_people, n_variants, dosages)
+    genotypes = packed if packed <= _FOR_GENOTYPES * free else free / 2
+    return Budget(int(genotypes), int(free - genotypes))
+
+
+def wanted_mb(n_people: int, n_variants: int, n_paths: int, dosages: bool) -> int:
+    """Return the memory to ask for: enough to hold a small file, and to stream a large one."""
+    working_set = min(n_people, n_variants, 100_000) / 2
+    held = min(_packed(n_people, n_variants, dosages), 2e9) / _FOR_GENOTYPES
+    held = max(held, 2 * _packed(n_people, working_set, dosages) * (not dosages))
+    return round(
+        (_fixed(n_people, n_variants, n_paths) + held + min(20 * working_set**2, 1e9)) / 1e6
+    )
+
+
+def _fixed(n_people: int, n_variants: int, n_paths: int) -> float:
+    paths = min(n_paths, PATHS_AT_ONCE)
+    return _START_UP + n_variants * (400 + 200 * paths) + n_people * (1500 + 600 * paths)
+
+
+def _packed(n_people: int, n_variants: float, dosages: bool) -> float:
+    return n_variants * (n_people + 2048) * (2 if dosages else 0.25)

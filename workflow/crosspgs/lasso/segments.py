@@ -1,0 +1,45 @@
+"""Gram blocks within a budget: of a whole working set, or of overlapping segments of the genome."""
+
+import numpy as np
+
+from crosspgs.genotypes.gram import GramBlocks
+
+SEGMENT = 1024  # Working variants in a new segment. It is cut again once it has trebled.
+
+
+class Segments:
+    """Gram blocks of the kind of `blocks`, in one piece for as long as `memory` bytes allow.
+
+    A larger set is solved a segment at a time, and the segments meet through the residuals.
+    Each reaches into the next, so that no pair of variants in tight LD is ever parted.
+    """
+
+    def __init__(self, blocks: GramBlocks, memory: int) -> None:
+        self._stores, self.memory, n_variants = [blocks], memory, len(blocks.panel)
+        # Per pair of variants: each part's entry, with room to grow, and one of the Hessian.
+        self._limit = max(int(np.sqrt(memory / (10 * len(blocks.inner) + 6))), 64)
+        self._edges, self._overlap = np.array([0, n_variants]), max(100, n_variants // 5000)
+
+    def renewed(self) -> "Segments":
+        """Return blocks in one piece for the next paths, keeping these if they still are."""
+        return self if len(self._stores) == 1 else Segments(self._stores[0].blank(), self.memory)
+
+    def require(self, variants: np.ndarray) -> None:
+        """Cover some sorted variants."""
+        limit = self._limit if len(self._stores) == 1 else 3 * SEGMENT
+        if np.diff(np.searchsorted(variants, self._edges)).max() > limit:
+            count = -(-len(variants) // min(SEGMENT, self._limit))
+            cuts = variants[np.arange(1, count) * len(variants) // count]
+            self._edges = np.concatenate([[0], cuts, self._edges[-1:]])
+            self._stores = [self._stores[0].blank() for _ in range(count)]
+        for part, blocks in self.parts(variants):
+            blocks.require(variants[part])
+
+    def parts(self, variants: np.ndarray) -> list[tuple[slice, GramBlocks]]:
+        """Return each segment's stretch of some sorted variants, with its blocks."""
+        starts = np.searchsorted(variants, self._edges[:-1])
+        stops = np.searchsorted(variants, self._edges[1:] + self._overlap)
+        parts = [
+            (slice(*ends), store) for *ends, store in zip(starts, stops, self._stores, strict=True)
+        ]
+        return [(part, store) for part, store in parts if part.stop > part.start] or parts[:1]

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from crosspgs.genotypes.linkage import Linkage, over_chromosomes
 from crosspgs.genotypes.opening import Genotypes
+from crosspgs.genotypes.weights import Weights
 from crosspgs.threads import SERIAL, Workers
 
 THRESHOLDS = (5e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.005, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 1)
@@ -33,12 +32,12 @@ def clump(
     return owners
 
 
-def threshold_steps(table: pd.DataFrame, thresholds: Sequence[float]) -> sparse.csc_array:
-    """Return thresholds × variants: each beta in the row of the strictest threshold it passes.
+def split_by_threshold(
+    weights: Weights, log10_p: np.ndarray, thresholds: Sequence[float] | np.ndarray
+) -> list[Weights]:
+    """Return the variants that each of the ascending p-value `thresholds` lets in anew.
 
-    The thresholds ascend, so the running sum of these rows' scores is each threshold's score.
+    The running sum of these parts' scores is each threshold's score.
     """
-    first = np.searchsorted(np.log10(thresholds), -table["log10_p"].to_numpy() - 1e-9)
-    passed = np.flatnonzero(first < len(thresholds))
-    entries = table["beta"].to_numpy()[passed], (first[passed], passed)
-    return sparse.csc_array(entries, shape=(len(thresholds), len(table)))
+    first, table = np.searchsorted(np.log10(thresholds), -log10_p - 1e-9), weights.packed()
+    return [Weights.unpacked(table[:, first == step]) for step in range(len(thresholds))]

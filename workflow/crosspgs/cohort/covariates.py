@@ -9,7 +9,7 @@ def independent_columns(covariates: np.ndarray) -> np.ndarray:
     if not len(covariates):
         return kept
     centred = covariates - covariates.mean(axis=0)
-    centred[:, np.ptp(covariates, axis=0) == 0] = 0
+    centred[:, (covariates == covariates[0]).all(axis=0)] = 0
     left = centred.T @ centred
     sizes = left.diagonal().copy()
     for j in range(len(kept)):

@@ -20,21 +20,21 @@ class Split(Record):
     binary: np.ndarray
     y: np.ndarray  # n; NaN if unknown
     folds: np.ndarray  # n, numbered from 1; 0 for a person with no value
-    held_out: np.ndarray  # folds × n: who chooses λ, when that fold is the test set
+    held_out: np.ndarray  # (1 + folds) × n: who tunes, with no test set and with each fold as it
 
 
 def split_people(
     people: People, y: np.ndarray, trait: str, *, binary: bool, n_folds: int, seed: int
 ) -> Split:
     """Draw folds, and for each the validation fifth, within each group and case status."""
-    folds, held_out = np.zeros(len(y), np.int8), np.zeros((n_folds, len(y)), bool)
+    folds, held_out = np.zeros(len(y), np.int8), np.zeros((n_folds + 1, len(y)), bool)
     status = y if binary else np.zeros(len(y))
     for group, name in enumerate(people.group_names.tolist()):
         rng = stream(seed, "folds", trait, name)
         members = np.flatnonzero((people.groups == group) & ~np.isnan(y))
         folds[shuffle_within(members, status, rng)] = np.arange(len(members)) % n_folds + 1
-        for fold in range(n_folds):
-            training = members[folds[members] != fold + 1]
+        for fold in range(n_folds + 1):
+            training = members[folds[members] != fold]
             held_out[fold, validation_fifth(training, status, rng)] = True
         cases = f", {int(y[members].sum())} of them cases" if binary else ""
         log.info('"%s": %d %s people%s.', trait, len(members), name, cases)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from crosspgs.cohort.phenotypes import Ids, Phenotypes
-from crosspgs.cohort.tables import Column, read_list
+from crosspgs.cohort.tables import read_list
 from crosspgs.cohort.values import MISSING, parse_covariate, parse_numbers, parse_sex
 from crosspgs.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
 class Descriptors:
-    """A value per genotyped person. `groups` is 0 for the majority, and -1 outside the study."""
+    """A value per genotyped person. `groups` numbers them as `group_names` does."""
 
     in_table: list[bool]
     excluded: list[bool]
@@ -25,15 +25,16 @@ class Descriptors:
 
 
 def group_names(cohort: dict[str, Any]) -> list[str]:
-    """Return the majority's label, then the minorities'."""
-    return [cohort["ancestry"]["majority"], *cohort["ancestry"]["minorities"]]
+    """Return the majority's label, then the minorities', then one for everyone else."""
+    names = [cohort["ancestry"]["majority"], *cohort["ancestry"]["minorities"]]
+    return [*names, "all others" if "other" in map(str.casefold, names) else "other"]
 
 
 def named_columns(cohort: dict[str, Any]) -> list[str]:
     """Return the columns that the `cohort` section of a config asks for by name."""
     pcs = cohort["pcs"] if isinstance(cohort["pcs"], list) else []
-    optional = [cohort["age_column"], cohort["sex_column"]]
-    return [cohort["ancestry"]["column"], *cohort["covariates"], *pcs, *filter(None, optional)]
+    optional = [cohort["ancestry"]["column"], cohort["age_column"], cohort["sex_column"]]
+    return [*filter(None, optional), *cohort["covariates"], *pcs]
 
 
 def open_phenotypes(cohort: dict[str, Any], ids: Ids, traits: list[str]) -> Phenotypes:
@@ -41,8 +42,10 @@ def open_phenotypes(cohort: dict[str, Any], ids: Ids, traits: list[str]) -> Phen
     return Phenotypes(cohort["phenotypes"], ids, [*named_columns(cohort), "age", "sex", *traits])
 
 
-def describe_people(phenotypes: Phenotypes, ids: Ids, cohort: dict[str, Any]) -> Descriptors:
-    """Parse the ancestry labels, covariates, age and sex."""
+def describe_people(
+    phenotypes: Phenotypes, ids: Ids, cohort: dict[str, Any], mapped: list[str] | None = None
+) -> Descriptors:
+    """Parse the covariates, age, sex, and the ancestry labels unless they are `mapped` ones."""
     age_name, sex_name = cohort["age_column"] or "age", cohort["sex_column"] or "sex"
     unknown = [math.nan] * len(ids)
     age = parse_numbers(phenotypes[age_name]) if age_name in phenotypes else unknown
@@ -55,7 +58,7 @@ def describe_people(phenotypes: Phenotypes, ids: Ids, cohort: dict[str, Any]) ->
     return Descriptors(
         in_table=[row is not None for row in phenotypes.rows],
         excluded=_excluded(cohort["people"]["exclude"], ids),
-        groups=_groups(phenotypes[cohort["ancestry"]["column"]], group_names(cohort)),
+        groups=read_groups(phenotypes, cohort, mapped),
         covariates=covariates,
         pcs={name: parse_numbers(phenotypes[name]) for name in pcs},
         age=age,
@@ -64,17 +67,26 @@ def describe_people(phenotypes: Phenotypes, ids: Ids, cohort: dict[str, Any]) ->
     )
 
 
-def _groups(column: Column, names: list[str]) -> list[int]:
+def read_groups(
+    phenotypes: Phenotypes, cohort: dict[str, Any], mapped: list[str] | None
+) -> list[int]:
+    """Return each person's group. Until a map has given its labels, nobody has one."""
+    *names, _ = group_names(cohort)
+    if name := cohort["ancestry"]["column"]:
+        cells, place = phenotypes[name].cells, f'{phenotypes[name].path}, column "{name}"'
+    elif mapped:
+        cells, place = mapped, "The map's labels"
+    else:
+        return [len(names)] * len(phenotypes.rows)
     numbers = {name.casefold(): number for number, name in enumerate(names)}
-    groups = [numbers.get(cell.casefold().removesuffix(".0"), -1) for cell in column.cells]
-    found = set(groups)
-    for number, name in enumerate(names):
-        if number not in found:
-            labels = sorted(cell for cell in set(column.cells) if cell.lower() not in MISSING)
-            raise InputError(
-                f'{column.path}: no genotyped person has "{name}" in column "{column.name}". '
-                + suggest(name, labels)
-            )
+    groups = [numbers.get(cell.casefold().removesuffix(".0"), len(names)) for cell in cells]
+    labels, found = sorted(cell for cell in set(cells) if cell.lower() not in MISSING), set(groups)
+    absent = [name for number, name in enumerate(names) if number not in found]
+    if absent and not cohort.get("is_target"):
+        problems = (
+            f'{place}: nobody genotyped is "{name}". {suggest(name, labels)}' for name in absent
+        )
+        raise InputError("\n".join(problems))
     return groups
 
 

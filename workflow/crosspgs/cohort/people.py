@@ -9,21 +9,23 @@ import pandas as pd
 
 from crosspgs.cohort.inputs import Descriptors, describe_people, group_names, open_phenotypes
 from crosspgs.cohort.markers import choose_markers
-from crosspgs.cohort.relatedness import break_pairs, related_pairs, why_no_kinship
+from crosspgs.cohort.relatedness import break_pairs, kinship_pairs, why_no_kinship
 from crosspgs.cohort.sex import sex_mismatches
 from crosspgs.errors import InputError
-from crosspgs.genotypes.ids import read_ids
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.metadata import AUTOSOMES
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.pca import principal_components
 from crosspgs.genotypes.plink import Plink
+from crosspgs.genotypes.subset import read_calls
 from crosspgs.records import Record
 from crosspgs.seeds import stream
 from crosspgs.threads import thread_pool
 
 log = logging.getLogger(__name__)
+
+_MAPPED_PCS = 10
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,34 @@ class People(Record):
     """The n people who pass the checks, in the genotype file's order."""
 
     samples: np.ndarray  # n rows of the file
-    groups: np.ndarray  # n; 0 is the majority
+    groups: np.ndarray  # n; 0 is the majority, then come the minorities, then any others
     group_names: np.ndarray
     covariates: np.ndarray  # n × q: the user's, PCs, and sex × PCs
     covariate_names: np.ndarray
     age: np.ndarray  # n; NaN if unknown
     sex: np.ndarray  # n; NaN if unknown
+    counts: np.ndarray  # How many minorities, covariates of the user's, and PCs there are.
+    markers: np.ndarray  # Common, nearly independent variants.
+
+    @property
+    def minorities(self) -> list[int]:
+        """The minorities' group numbers."""
+        return list(range(1, self.counts[0] + 1))
+
+    @property
+    def given(self) -> np.ndarray:
+        """The user's covariates."""
+        return self.covariates[:, : self.counts[1]]
+
+    @property
+    def given_names(self) -> list[str]:
+        """Their names."""
+        return self.covariate_names[: self.counts[1]].tolist()
+
+    @property
+    def pcs(self) -> np.ndarray:
+        """The PCs among the covariates."""
+        return self.covariates[:, self.counts[1] : self.counts[1:].sum()]
 
 
 class SampleFlow:
@@ -44,7 +68,8 @@ class SampleFlow:
 
     def __init__(self, groups: np.ndarray, names: list[str], max_loss: float) -> None:
         self.samples, self._groups, self._max_loss = np.arange(len(groups)), groups, max_loss
-        self._names, self._rows = [*names, "other"], list[tuple[str, str, int, int, str]]()
+        self._names, self._rows = names, list[tuple[str, str, int, int, str]]()
+        self.n_groups = len(names)
         self.drop("genotyped", np.zeros(len(groups), bool))
 
     @property
@@ -54,14 +79,14 @@ class SampleFlow:
 
     def drop(self, step: str, lost: np.ndarray, *, remedy: str = "", note: str = "") -> None:
         """Drop some of those still in. A step with a `remedy` may not drop too many."""
-        numbers = self.groups % len(self._names)
         before, losses = (
-            np.bincount(each, minlength=len(self._names)) for each in (numbers, numbers[lost])
+            np.bincount(each, minlength=len(self._names))
+            for each in (self.groups, self.groups[lost])
         )
         for name, had, loss in zip(self._names, before, losses, strict=True):
             self._rows.append((step, name, loss, had - loss, note))
-            emptied = name != self._names[-1] and loss == had
-            if emptied or (remedy and loss > self._max_loss * had):
+            too_many = loss == had > 0 or (remedy and loss > self._max_loss * had)
+            if too_many and name != self._names[-1]:
                 advice = (
                     f"{remedy}, or raise cohort.people.max_loss" if remedy else "Check that input"
                 )
@@ -80,19 +105,34 @@ class SampleFlow:
 
 
 def check_people(
-    genotypes: Genotypes, cohort: dict[str, Any], plink: Plink, seed: int
+    genotypes: Genotypes,
+    cohort: dict[str, Any],
+    plink: Plink,
+    seed: int,
+    mapped: tuple[list[str], np.ndarray] | None = None,
 ) -> tuple[People, pd.DataFrame]:
-    """Apply the `cohort` section of a config, and return the people and their sample flow."""
-    ids, rules = read_ids(genotypes.files[0].samples_path), cohort["people"]
-    known = describe_people(open_phenotypes(cohort, ids, []), ids, cohort)
-    flow = SampleFlow(np.array(known.groups), group_names(cohort), rules["max_loss"])
+    """Apply the `cohort` section of a config, and return the people and their sample flow.
+
+    `mapped` is everyone's label and PCs on a map, for a config that takes them from there.
+    """
+    ids, rules, names = genotypes.ids, cohort["people"], group_names(cohort)
+    known = describe_people(
+        open_phenotypes(cohort, ids, []), ids, cohort, mapped[0] if mapped else None
+    )
+    if mapped and cohort["pcs"] == "map":
+        columns = enumerate(mapped[1].T[:_MAPPED_PCS].tolist(), 1)
+        known.pcs.update({f"PC{number}": column for number, column in columns})
+    flow = SampleFlow(np.array(known.groups), names, rules["max_loss"])
     flow.drop("not in the phenotype table", ~np.array(known.in_table))
-    flow.drop("outside the study's groups", flow.groups < 0)
+    if not cohort["ancestry"]["keep_others"]:
+        flow.drop("outside the study's groups", flow.groups == len(names) - 1)
     flow.drop("listed exclusions", np.array(known.excluded)[flow.samples])
     given = np.reshape([*known.covariates.values(), *known.pcs.values()], (-1, len(ids)))
     flow.drop("missing covariates", np.isnan(given[:, flow.samples]).any(axis=0))
     with thread_pool(plink.threads) as workers:
-        autosomal = Panel(genotypes, Layout(flow.samples), _autosomal(genotypes), workers=workers)
+        autosomal = Panel(
+            genotypes, Layout(flow.samples), _autosomal(genotypes), workers=workers, memory=0
+        )
         incomplete = autosomal.missing_per_person() > rules["max_missing"] * len(autosomal)
         flow.drop("missing calls", incomplete, remedy="Check the genotypes or raise max_missing")
         _check_sex(genotypes, flow, np.array(known.sex))
@@ -103,10 +143,13 @@ def check_people(
         if isinstance(cohort["pcs"], int) and cohort["pcs"]:
             if not len(markers):
                 raise InputError(f"{cohort['genotypes']}: no common variant for PCs. Set `pcs: 0`.")
-            panel = Panel(genotypes, Layout(flow.samples), np.sort(markers), workers=workers)
+            memory = plink.memory_mb * 10**6
+            panel = Panel(
+                genotypes, Layout(flow.samples), np.sort(markers), workers=workers, memory=memory
+            )
             scores = principal_components(panel, cohort["pcs"], stream(seed, "pcs"))
             pcs = {f"PC{number}": column for number, column in enumerate(scores.T, 1)}
-    return _assemble(flow, known, pcs, group_names(cohort)), flow.table()
+    return _assemble(flow, known, pcs, names, markers), flow.table()
 
 
 def _autosomal(genotypes: Genotypes) -> np.ndarray:
@@ -134,15 +177,24 @@ def _check_kinship(
         log.warning("Relatives were not looked for: %s.", reason)
         flow.skip("relatives", reason)
     else:
-        pairs = related_pairs(genotypes, flow.samples, markers, kinship, plink)
-        sizes = np.bincount(flow.groups)
-        sizes[0] = len(flow.samples) + 1  # The majority gives way first, whatever its size.
+        calls, table = (
+            read_calls(genotypes, flow.samples, markers),
+            genotypes.variants.iloc[markers],
+        )
+        pairs = kinship_pairs(calls, table, len(flow.samples), kinship, plink)
+        # Those of no study group give way first, and then the majority, whatever its size.
+        sizes = np.bincount(flow.groups, minlength=flow.n_groups)
+        sizes[[0, -1]] = len(flow.samples) + 1, len(flow.samples) + 2
         related = np.isin(np.arange(len(flow.samples)), break_pairs(pairs, sizes[flow.groups]))
         flow.drop("relatives", related, remedy="Look for duplicated or contaminated samples")
 
 
 def _assemble(
-    flow: SampleFlow, known: Descriptors, pcs: dict[str, np.ndarray], names: list[str]
+    flow: SampleFlow,
+    known: Descriptors,
+    pcs: dict[str, np.ndarray],
+    names: list[str],
+    markers: np.ndarray,
 ) -> People:
     age, sex = np.array([known.age, known.sex])[:, flow.samples]
     columns = [(name, np.array(values)[flow.samples]) for name, values in known.covariates.items()]
@@ -151,4 +203,6 @@ def _assemble(
         columns += [(f"sex × {name}", sex * values) for name, values in pcs.items()]
     covariates = np.reshape([values for _, values in columns], (-1, len(sex))).T
     labels = np.array([name for name, _ in columns], str)
-    return People(flow.samples, flow.groups, np.array(names), covariates, labels, age, sex)
+    counts = np.array([len(names) - 2, len(known.covariates), len(pcs)])
+    present = np.array(names[: max(len(names) - 1, flow.groups.max() + 1)])
+    return People(flow.samples, flow.groups, present, covariates, labels, age, sex, counts, markers)

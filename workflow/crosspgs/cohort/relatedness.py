@@ -3,6 +3,7 @@
 import heapq
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.plink import Plink
-from crosspgs.genotypes.subset import write_subset
+from crosspgs.genotypes.subset import write_numbered
 
 # With fewer, the estimate is so noisy that unrelated pairs pass for second-degree relatives.
 MIN_MARKERS = 4_000
@@ -28,16 +29,15 @@ def why_no_kinship(genotypes: Genotypes, markers: np.ndarray) -> str | None:
     )
 
 
-def related_pairs(
-    genotypes: Genotypes, samples: np.ndarray, markers: np.ndarray, kinship: float, plink: Plink
+def kinship_pairs(
+    calls: Iterable[np.ndarray], markers: pd.DataFrame, n_people: int, kinship: float, plink: Plink
 ) -> np.ndarray:
-    """Return pairs × 2 positions in `samples` whose KING-robust kinship is above `kinship`."""
+    """Return pairs × 2 columns of the blocks of `calls` with a KING kinship above `kinship`."""
     with tempfile.TemporaryDirectory() as folder:
-        bed = Path(folder, "markers.bed")
-        write_subset(bed, genotypes, samples, markers)
-        prefix = plink.run(
-            bed, "--make-king-table", "cols=id,kinship", "--king-table-filter", kinship
-        )
+        prefix = Path(folder, "markers")
+        write_numbered(prefix.with_suffix(".bed"), calls, markers, n_people)
+        table = "--make-king-table", "cols=id,kinship", "--king-table-filter", kinship
+        plink.run(prefix, "--bfile", prefix, *table)
         pairs = pd.read_csv(prefix.with_suffix(".kin0"), sep="\t", usecols=[0, 1], dtype=str)
     return pairs.map(lambda name: int(name[1:])).to_numpy(np.int64)
 

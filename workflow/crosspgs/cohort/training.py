@@ -12,7 +12,10 @@ from crosspgs.seeds import stream
 
 @dataclass(frozen=True)
 class TrainingSets:
-    """The sets for one trait, minority and test fold, as sorted positions among `people`."""
+    """The sets for one trait, minority and test fold, as sorted positions among `people`.
+
+    Fold 0 tests nobody, and gives the final models.
+    """
 
     people: People
     split: Split
@@ -24,16 +27,18 @@ class TrainingSets:
     @property
     def held_out(self) -> np.ndarray:
         """Marks those who choose λ in any set that has them."""
-        return self.split.held_out[self.fold - 1]
+        return self.split.held_out[self.fold]
 
     def test_people(self) -> np.ndarray:
         """Return the test fold of the majority and this minority."""
         in_study = np.isin(self.people.groups, (0, self.minority))
-        return np.flatnonzero(in_study & (self.split.folds == self.fold))
+        return np.flatnonzero(in_study & (self.split.folds == self.fold) & (self.fold > 0))
 
     def members(self, composition: str) -> np.ndarray:
-        """Return the `majority`, `minority`, `dual` or `dual_all` set."""
+        """Return the `majority`, `minority`, `dual`, `dual_all` or `everyone` set."""
         outside = (self.split.folds > 0) & (self.split.folds != self.fold)
+        if composition == "everyone":
+            return np.flatnonzero(outside)
         majority, minority = (
             np.flatnonzero(outside & (self.people.groups == g)) for g in (0, self.minority)
         )

@@ -27,21 +27,25 @@ class Variants(Record):
     maf: np.ndarray  # groups × p
     usable: np.ndarray  # groups × p: may be used when that group is the minority
     chromosomes: np.ndarray  # p
+    sound: np.ndarray  # p: passes the filters that do not depend on frequency
 
 
 def check_variants(
     genotypes: Genotypes, people: People, rules: dict[str, Any], threads: int
 ) -> tuple[Variants, pd.DataFrame]:
     """Apply a config's `cohort.variants`, and return the result and a count of each loss."""
+    genotypes.require_allele_order()
     with thread_pool(threads) as workers:
         panel = Panel(genotypes, Layout(people.samples, people.groups), workers=workers, memory=0)
     minor = np.minimum(panel.sums, 2 * panel.called - panel.sums)
     maf, table = minor / np.maximum(2 * panel.called, 1), genotypes.variants
-    chromosomes = pd.Index(AUTOSOMES).get_indexer(table["chrom"]).astype(np.int8) + 1
-    in_equilibrium = _in_equilibrium(panel, rules["min_hwe_p"])
+    chromosomes = (
+        pd.Index(AUTOSOMES + ["X"] * rules["use_x"]).get_indexer(table["chrom"]).astype(np.int8) + 1
+    )
+    in_equilibrium = _in_equilibrium(panel, rules["min_hwe_p"]) | (chromosomes == 23)
     steps = {
         "in the files": True,
-        "not autosomal": chromosomes > 0,
+        "on other chromosomes": chromosomes > 0,
         "not on the list": listed_variants(genotypes, rules["keep"]) if rules["keep"] else True,
         "imputation quality": ~(_quality(table, rules["info"]) < rules["min_info"]),
         "rare in both groups": np.maximum(maf, maf[0]) >= rules["min_maf"],
@@ -51,15 +55,17 @@ def check_variants(
     usable, rows = np.ones(maf.shape, bool), []
     for step, passed in steps.items():
         before, usable = usable.sum(axis=1), usable & passed
-        _, *minorities = zip(people.group_names, before, usable.sum(axis=1), strict=True)
-        for name, had, left in minorities:
+        if step == "imputation quality":
+            sound = usable[0]
+        for group in people.minorities or [0]:
+            name, had, left = people.group_names[group], before[group], usable[group].sum()
             if not left:
                 raise InputError(
                     f'The filter "{step}" leaves no variant for {name}. Relax cohort.variants.'
                 )
             rows.append((step, name, had - left, left))
     flow = pd.DataFrame(rows, columns=["step", "minority", "dropped", "remaining"])
-    return Variants(maf, usable, chromosomes), flow
+    return Variants(maf, usable, chromosomes, sound), flow
 
 
 def listed_variants(genotypes: Genotypes, path: str | Path) -> np.ndarray:

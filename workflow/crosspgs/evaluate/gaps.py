@@ -15,11 +15,16 @@ def collect_gaps(parts: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise_gaps(gaps: pd.DataFrame) -> pd.DataFrame:
-    """Return each setting's mean gap and its standard error.
+    """Return each setting's mean gap, and its gain on the least γ, with their standard errors.
 
     Samples of one trait are not independent, so they are averaged first.
     """
     keys = [*SETTING, "test_group"]
-    by_trait = gaps.groupby([*keys, "trait_draw"], dropna=False)["gap"].mean()
-    summary = by_trait.groupby(keys, dropna=False).agg(gap="mean", se="sem", n_traits="size")
+    paired = [key for key in (*keys, "trait_draw") if key not in ("training", "gamma")]
+    by_trait = gaps.groupby([*keys, "trait_draw"], dropna=False)["gap"].mean().reset_index()
+    first = by_trait[by_trait["gamma"] == by_trait["gamma"].min()].set_index(paired)["gap"]
+    by_trait["gain"] = by_trait.join(first.rename("first"), on=paired).eval("first - gap")
+    columns = {"gap": ("gap", "mean"), "se": ("gap", "sem"), "gain": ("gain", "mean")}
+    columns |= {"gain_se": ("gain", "sem"), "n_traits": ("gap", "size")}
+    summary = by_trait.groupby(keys, dropna=False).agg(**columns)
     return summary.reset_index().assign(simulated=True)

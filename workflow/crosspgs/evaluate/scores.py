@@ -1,4 +1,4 @@
-"""A fitting job's result: its scores in the test fold."""
+"""A fitting job's results: its scores, and their values in the test fold."""
 
 import json
 from collections.abc import Iterable
@@ -12,19 +12,23 @@ from crosspgs.files import atomic
 
 MAF_EDGES = (0.01, 0.05, 0.2)
 MAF_BINS = ("[0, 1%]", "(1, 5%]", "(5, 20%]", "(20, 50%]")
+PAPER_STRATEGIES = ("majority", "minority", "dual", "dual_all")
+BY_DISTANCE = ("majority", "everyone", "recommended")
 
 
 @dataclass(frozen=True)
 class FoldScores:
-    """One fit, described by `label`, in some test people.
+    """One score, described by `label`, in some test people.
 
-    `values` is 9 × people: the whole score, its four parts by minority MAF, and its four by
-    majority MAF. It has no rows if the fit could not be made, and `label["reason"]` says why.
+    `values` has a row for the whole score and, for the paper's strategies, four for its parts by
+    minority MAF and four by majority MAF. `weights` is 3 × variants: rows of the genotype file,
+    effects and means. Neither has rows if there is no score, and `label["reason"]` says why.
     """
 
     label: dict[str, Any]
     people: np.ndarray
     values: np.ndarray
+    weights: np.ndarray
 
 
 def save_scores(scores: list[FoldScores], path: str | Path) -> None:
@@ -32,6 +36,7 @@ def save_scores(scores: list[FoldScores], path: str | Path) -> None:
     arrays: dict[str, Any] = {"labels": json.dumps([each.label for each in scores])}
     for number, each in enumerate(scores):
         arrays[f"people{number}"], arrays[f"values{number}"] = each.people, each.values
+        arrays[f"weights{number}"] = each.weights
     with atomic(path) as staged:
         np.savez(staged, **arrays)
 
@@ -42,7 +47,6 @@ def load_scores(paths: Iterable[str | Path]) -> list[FoldScores]:
     for path in paths:
         with np.load(path) as arrays:
             for number, label in enumerate(json.loads(str(arrays["labels"]))):
-                scores.append(
-                    FoldScores(label, arrays[f"people{number}"], arrays[f"values{number}"])
-                )
+                parts = (arrays[f"{name}{number}"] for name in ("people", "values", "weights"))
+                scores.append(FoldScores(label, *parts))
     return scores

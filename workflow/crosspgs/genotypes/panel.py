@@ -118,18 +118,25 @@ class Panel:
         return out
 
     def combine(
-        self, effects: np.ndarray, variants: np.ndarray | None = None, out: np.ndarray | None = None
+        self,
+        effects: np.ndarray,
+        variants: np.ndarray | None = None,
+        out: np.ndarray | None = None,
+        span: slice = slice(None),
     ) -> np.ndarray:
-        """Return Xβ, as K × slots, for `effects` of K × variants; or add it to `out`."""
+        """Return Xβ, as K × slots, for `effects` of K × variants; or add a `span` of it to `out`."""
+        first, stop, _ = span.indices(self.layout.width)
         variants = np.arange(len(self)) if variants is None else variants
         scores = self.layout.zeros(len(effects)) if out is None else out
 
         def add(inputs: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], part: slice) -> None:
-            kernels.combine(*inputs, part.start, part.stop, scores)
+            kernels.combine(*inputs, first + part.start, first + part.stop, scores)
 
         for chosen in self._batches(np.flatnonzero(effects.any(axis=0))):
             inputs = (*self._packed(variants[chosen]), np.ascontiguousarray(effects[:, chosen]))
-            self.workers.split(partial(add, inputs), self.layout.width, grain=STRIPE)
+            # Waking another thread costs as much as a few hundred thousand genotypes.
+            grain = STRIPE * (1 + 2000 // (len(chosen) * (len(effects) + 3)))
+            self.workers.split(partial(add, inputs), stop - first, grain=grain)
         return scores
 
     def unpack(self, variants: np.ndarray) -> np.ndarray:

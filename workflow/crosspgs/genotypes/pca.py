@@ -10,7 +10,7 @@ _ITERATIONS = 10
 
 
 def principal_components(panel: Panel, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Return people × at most `count` PCs, each with mean 0 and variance 1."""
+    """Return people × at most `count` PCs, in proportion to genetic distance."""
     layout, means = panel.layout, panel.fills
     scales = standard_scales(means)
 
@@ -34,7 +34,7 @@ def principal_components(panel: Panel, count: int, rng: np.random.Generator) -> 
     loadings = axes[:, leading].T @ basis
     loadings *= np.sign(np.take_along_axis(loadings, np.abs(loadings).argmax(1)[:, None], 1))
     scores = to_people(loadings)[:, layout.slots].T
-    return scores / scores.std(axis=0)
+    return scores / np.sqrt(len(panel))
 
 
 def _new_directions(block: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -19,6 +19,15 @@ class Weights:
     effects: np.ndarray
     means: np.ndarray
 
+    def packed(self) -> np.ndarray:
+        """Return the three as one array."""
+        return np.array([self.variants, self.effects, self.means])
+
+    @staticmethod
+    def unpacked(array: np.ndarray) -> "Weights":
+        """Undo `packed`."""
+        return Weights(array[0].astype(np.int64), array[1], array[2])
+
 
 def weighted_sum(scores: Sequence[Weights], shares: Sequence[float] | np.ndarray) -> Weights:
     """Return Σ share × score as one score. A variant's mean is that of the first to use it."""
@@ -27,7 +36,9 @@ def weighted_sum(scores: Sequence[Weights], shares: Sequence[float] | np.ndarray
     rows = np.concatenate([each.variants for each, _ in used])
     variants, first, places = np.unique(rows, return_index=True, return_inverse=True)
     effects = np.bincount(places, np.concatenate([each.effects * share for each, share in used]))
-    return Weights(variants, effects, np.concatenate([each.means for each, _ in used])[first])
+    return Weights(
+        variants, effects.astype(float), np.concatenate([each.means for each, _ in used])[first]
+    )
 
 
 def apply_weights(

@@ -121,8 +121,10 @@ class Batch:
             worst = np.zeros(len(self.lambdas))
             for part, model in models:
                 self._refresh(part, active)
-                worst[active] = np.maximum(worst, self.violations(part))[active]
-                self._step(part, model, active, tolerance / 2)
+                violations = self.violations(part)[active]
+                worst[active] = np.maximum(worst[active], violations)
+                # The other segments will undo any finer work than this.
+                self._step(part, model, active, max(tolerance / 2, min(violations.min(), 1) / 20))
             if not len(unsolved := np.flatnonzero(worst > 3 * tolerance)):
                 break
             active = slice(unsolved[0], unsolved[-1] + 1)

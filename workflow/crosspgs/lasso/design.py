@@ -17,7 +17,7 @@ class Design:
         self.unpenalised = np.flatnonzero(factors == 0)
         self.factors = np.where(factors == 0, np.inf, factors)
         self.sums, self.spread, self.rounding = np.array(panel.moments(), np.float32)
-        columns = covariates.T
+        columns = np.asarray(covariates.T, float)
         if len(self.unpenalised):
             columns = np.vstack([columns, panel.unpack(self.unpenalised)[:, self.layout.slots]])
         self._means = columns.mean(axis=1)

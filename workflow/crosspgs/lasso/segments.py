@@ -4,7 +4,7 @@ import numpy as np
 
 from crosspgs.genotypes.gram import GramBlocks
 
-SEGMENT = 1024  # Working variants in a new segment. It is cut again once it has trebled.
+SEGMENT = 384  # Working variants in a new segment. It is cut again once it has trebled.
 
 
 class Segments:

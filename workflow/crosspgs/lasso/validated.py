@@ -56,6 +56,8 @@ def fit_validated(
 ) -> list[list[Fit]]:
     """Return `fits[t][k]`, from the sorted `variants` that pass the training set's filters."""
     _check_size(training)
+    if not len(variants):
+        raise NotEstimableError("no variant passes the filters")
     fitting, held_out = ~training.held_out, training.held_out
     with thread_pool(route.threads) as workers:
         layouts = [
@@ -72,7 +74,7 @@ def fit_validated(
         held = Panel(
             genotypes, layouts[1], variants, workers=workers, fills=panel.fills, memory=shares[1]
         )
-        usable = variants[_usable(panel, held)] if training.filtered else variants
+        usable = variants[usable_variants(panel, held)] if training.filtered else variants
         factors = np.full(genotypes.n_variants, np.inf)
         factors[usable] = 1 if training.factors is None else training.factors[usable]
         offset = np.zeros(len(fitting)) if training.offset is None else training.offset
@@ -116,7 +118,7 @@ def _check_size(training: Training) -> None:
             raise NotEstimableError(f"no cases, or no controls, among the {name} people")
 
 
-def _usable(*panels: Panel) -> np.ndarray:
+def usable_variants(*panels: Panel) -> np.ndarray:
     """Keep variants with MAF ≥ 0.1% in the training set and at most 5% missing in each group."""
     n_groups = max(len(panel.layout.sizes) for panel in panels)
     sums, called, missing = np.zeros((3, n_groups, len(panels[0])))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from crosspgs.errors import InputError
 from crosspgs.genotypes.layout import Layout
@@ -48,8 +49,28 @@ def choose_causal(
     return ((np.arange(n_causal) + rng.random()) * (n_variants / n_causal)).astype(np.int64)
 
 
-def draw_trait(genotypes: Genotypes, causal: np.ndarray, rng: np.random.Generator) -> TraitDraw:
-    """Draw effects for the `causal` variants, and noise, for everyone in the file."""
+def draw_trait(
+    genotypes: Genotypes, causal: np.ndarray, rng: np.random.Generator, effects: str = "normal"
+) -> TraitDraw:
+    """Draw effects for the `causal` variants, and noise, for everyone in the file.
+
+    `heavy_tailed` effects are Student's t with 3 degrees of freedom. `maf_dependent` ones have a
+    variance inverse to their heterozygosity, so that rare variants explain as much as common.
+    """
     layout = Layout(np.arange(genotypes.n_samples))
-    scores = Panel(genotypes, layout, causal).combine(rng.normal(size=(2, len(causal))))
-    return TraitDraw(scores[:, layout.slots], rng.normal(size=genotypes.n_samples))
+    panel, draws = Panel(genotypes, layout, causal), rng.normal(size=(2, len(causal)))
+    noise = rng.normal(size=genotypes.n_samples)
+    if effects == "heavy_tailed":
+        draws /= np.sqrt(rng.chisquare(3, len(causal)))
+    elif effects == "maf_dependent":
+        draws /= np.sqrt(np.maximum(panel.means * (1 - panel.means / 2), 0.002))
+    return TraitDraw(panel.combine(draws)[:, layout.slots], noise)
+
+
+def dichotomise(
+    liability: np.ndarray, genetic: np.ndarray, in_minority: np.ndarray, prevalence: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each person's true risk, and their status, at one prevalence in both groups."""
+    cuts = [np.quantile(liability[group], 1 - prevalence) for group in (in_minority, ~in_minority)]
+    cut = np.where(in_minority, *cuts)
+    return ndtr((genetic - cut) / np.std(liability - genetic)), (liability > cut).astype(float)

@@ -17,6 +17,7 @@ from crosspgs.evaluate.scores import MAF_EDGES, FoldScores
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.weights import weighted_sum
 from crosspgs.lasso.validated import Route, Training, fit_validated
 from crosspgs.lasso.validation import Fit
 
@@ -94,14 +95,12 @@ class Fitter:
         gammas: list[float | None],
         usable: np.ndarray,
     ) -> list[Score]:
-        training, variants = _training(sets, members, gammas), np.flatnonzero(usable)
+        training, variants = training_set(sets, members, gammas), np.flatnonzero(usable)
         parts = self.variants.chromosomes[variants] * self.per_chromosome
         try:
-            if not len(variants):
-                raise NotEstimableError("no variant passes the filters")
             fits = [
                 fit_validated(self.genotypes, training, variants[parts == part], self.route)[0]
-                for part in np.unique(parts)
+                for part in np.unique(parts).tolist() or [0]
             ]
         except (NotEstimableError, ConvergenceError) as error:
             log.warning('"%s", fold %d: no fit: %s', sets.split.trait, sets.fold, error)
@@ -118,25 +117,25 @@ class Fitter:
             "n_minority": int(np.count_nonzero(groups)),
             "n_majority": int(np.count_nonzero(groups == 0)),
         }
-        if isinstance(score, str) or not len(people):
-            reason = score if isinstance(score, str) else "nobody is in the test fold"
-            return FoldScores(label | {"reason": reason}, people, np.empty((0, len(people))))
-        variants, effects, means = (
-            np.concatenate([getattr(fit, name) for fit in score])
-            for name in ("variants", "effects", "means")
-        )
+        if isinstance(score, str):
+            nothing = np.empty((0, len(people))), np.empty((0, 0))
+            return FoldScores(label | {"reason": score}, people, *nothing)
+        label |= _describe(score, groups, label["gamma"])
+        weights = weighted_sum(score, np.ones(len(score)))
+        variants, effects, means = weights.variants, weights.effects, weights.means
+        if not len(people):
+            return FoldScores(label, people, np.empty((9, 0)), weights.packed())
         bins = np.searchsorted(MAF_EDGES, self.variants.maf[:, variants][[sets.minority, 0]])
         in_part = np.vstack(
             [np.ones(len(variants)), *(np.arange(4)[:, None] == row for row in bins)]
         )
         layout = Layout(sets.people.samples[people])
         values = Panel(self.genotypes, layout, variants, fills=means).combine(in_part * effects)
-        return FoldScores(
-            label | _describe(score, groups, label["gamma"]), people, values[:, layout.slots]
-        )
+        return FoldScores(label, people, values[:, layout.slots], weights.packed())
 
 
-def _training(sets: TrainingSets, members: np.ndarray, gammas: list[float | None]) -> Training:
+def training_set(sets: TrainingSets, members: np.ndarray, gammas: list[float | None]) -> Training:
+    """Gather some people's trait, covariates, group indicators, and weights for each γ."""
     people, held_out = sets.people, sets.held_out[members]
     present, groups = np.unique(people.groups[members], return_inverse=True)
     indicators = groups[:, None] == np.arange(1, len(present))

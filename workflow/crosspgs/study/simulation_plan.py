@@ -84,5 +84,10 @@ class SimulationPlan:
 
     def fit_settings(self, architecture: str, batch: int) -> dict[str, Any]:
         """Return what one fitting job needs from the config."""
-        shared = {key: self.config[key] for key in ("n_majority", "n_test", "gammas", "causal")}
+        keys = "n_majority n_test gammas causal effects causal_genotyped prevalence"
+        shared = {key: self.config[key] for key in keys.split()}
+        # The supplements are the paper's alone.
+        shared["recommended"] = self.config["recommended"] and architecture == next(
+            iter(self.architectures)
+        )
         return {**self.architectures[architecture], "traits": self.trait_batches[batch], **shared}

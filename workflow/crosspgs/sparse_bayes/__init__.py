@@ -1,0 +1,1 @@
+"""The cross-ancestry spike-and-slab model: shared causal variants, correlated effects."""

@@ -1,10 +1,10 @@
-# The demo: a simulated biobank, and a scaled-down simulation. It is read only when no other
+# The demo: a simulated biobank, and scaled-down simulations. It is read only when no other
 # config is given. config/README.md explains every key.
-analyses: [reweighting, reweighting_simulation]
+analyses: [reweighting, reweighting_simulation, ancestry_score, ancestry_score_simulation]
 seed: 1
 
 demo:
-  sizes: {EUR: 12000, AFR: 1000, AMR: 800}
+  sizes: {EUR: 10000, AFR: 900, AMR: 800}
   chromosomes: 4
   length_mb: 0.6
 
@@ -16,8 +16,15 @@ cohort:
   pcs: 4
   ancestry: {column: ancestry, majority: EUR, minorities: [AFR, AMR]}
 
+map:
+  genotypes: results/demo/reference.bed
+  labels: results/demo/reference.tsv
+  label_column: ancestry
+  pcs: 6
+
 traits:
-  - {name: height, type: quantitative}  # Polygenic, with the same effects in everyone.
+  # Polygenic, with the same effects in everyone.
+  - {name: height, type: quantitative, transform: [sex_residual]}
   - {name: mcv, type: quantitative}  # Mostly a few variants that are common only in AFR.
   - {name: asthma, type: binary}
   # The table also has bmi: add {name: bmi, type: quantitative}, and only its jobs run.
@@ -36,7 +43,9 @@ reweighting_simulation:
   n_causal: 30
   rhos: [0.5, 0.8, 1]
   gammas: [0, 0.3, 0.6, 0.9, 1.2, 1.5]
-  n_traits: 4
+  n_traits: 3
   n_samples: 1
   supplement_h2: [0.1, 0.3]
   supplement_n_causal: [10, 30]
+
+ancestry_score_simulation: {repetitions: 10, scale: 0.2}

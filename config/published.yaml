@@ -1,6 +1,6 @@
-# Lehmann et al.'s simulation at the paper's sizes: Figure 2, and supplements S1 and S2.
-# docs/performance.md gives its cost.
-analyses: [reweighting_simulation]
+# Both papers' simulations at their sizes: Lehmann's Figures 2, S1 and S2, and Naret's 4 and 5.
+# docs/performance.md gives their cost.
+analyses: [reweighting_simulation, ancestry_score_simulation]
 seed: 1
 
 reweighting_simulation:

@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python =3.12
   - charset-normalizer =3.5
+  - jinja2 =3.1
   - llvmlite =0.50
   - matplotlib-base =3.11
   - msprime =1.4
@@ -11,9 +12,12 @@ dependencies:
   - numpy =2.5
   - pandas =3.0
   - platformdirs =4.13
+  - pyyaml =6.0
+  - scikit-learn =1.9
   - scipy =1.18
   - stdpopsim =0.3.0
   - threadpoolctl =3.7
+  - tqdm =4.70
   - zstandard =0.25
   - pip
   - pip:

@@ -1,16 +1,17 @@
 """Decide who is in the study, and compute their PCs."""
 
+from crosspgs.ancestry.projection import Projection
 from crosspgs.cohort.people import check_people
 from crosspgs.genotypes.opening import open_genotypes
-from crosspgs.genotypes.plink import Plink
-from crosspgs.jobs import job, recorded_path
+from crosspgs.jobs import job, plink_of
 from crosspgs.tidy import write_table
 
-with job(snakemake) as threads:
-    params = snakemake.params
-    program = params.plink2 or recorded_path(snakemake.input.plink2) or "plink2"
-    plink = Plink(str(program), threads, snakemake.resources.mem_mb * 2 // 3)
-    genotypes = open_genotypes(params.cohort["genotypes"])
-    people, flow = check_people(genotypes, params.cohort, plink, params.seed)
+with job(snakemake):
+    params, path = snakemake.params, snakemake.input.mapped
+    genotypes, mapped = (
+        open_genotypes(**params.genotypes),
+        Projection.load(path).placement() if path else None,
+    )
+    people, flow = check_people(genotypes, params.cohort, plink_of(snakemake), params.seed, mapped)
     people.save(snakemake.output.people)
     write_table(flow, snakemake.output.flow)

@@ -7,7 +7,7 @@ from crosspgs.jobs import job
 from crosspgs.tidy import write_table
 
 with job(snakemake) as threads:
-    genotypes = open_genotypes(snakemake.params.genotypes)
+    genotypes = open_genotypes(**snakemake.params.genotypes)
     people = People.load(snakemake.input.people)
     variants, flow = check_variants(genotypes, people, snakemake.params.filters, threads)
     variants.save(snakemake.output.variants)

@@ -1,6 +1,6 @@
 """Gather the simulation's gaps, and summarise them."""
 
-from crosspgs.evaluate.gaps import collect_gaps, summarise_gaps
+from crosspgs.evaluate.simulations import collect_gaps, summarise_gaps
 from crosspgs.jobs import job
 from crosspgs.tidy import read_tables, write_table
 

@@ -1,15 +1,24 @@
-"""Give the demo biobank its traits and its missing calls."""
+"""Give the demo biobank its traits and its missing calls, and set a reference cohort apart."""
 
 from crosspgs.files import atomic
 from crosspgs.genotypes.opening import open_genotypes
 from crosspgs.jobs import job
-from crosspgs.simulate.demo import array_variants, simulate_phenotypes, write_with_missing_calls
+from crosspgs.simulate.demo import (
+    array_variants,
+    simulate_phenotypes,
+    split_cohorts,
+    write_with_missing_calls,
+)
 from crosspgs.tidy import write_table
 
 with job(snakemake):
     output, seed = snakemake.output, snakemake.params.seed
     genotypes = open_genotypes("results/demo/chr{chrom}.bed")
-    write_table(simulate_phenotypes(genotypes, seed), output.phenotypes)
-    with atomic(output.genotypes[0]) as bed, atomic(output.genotyped) as listed:
-        write_with_missing_calls(genotypes, bed, seed)
+    biobank, reference = split_cohorts(genotypes)
+    write_table(simulate_phenotypes(genotypes, biobank, seed), output.phenotypes)
+    write_table(reference, output.labels)
+    for people, files in ((biobank, output.genotypes), (reference, output.reference)):
+        with atomic(files[0]) as bed:
+            write_with_missing_calls(genotypes, people, bed, seed)
+    with atomic(output.genotyped) as listed:
         listed.write_text("\n".join(array_variants(genotypes)) + "\n")

@@ -2,7 +2,7 @@
 
 from crosspgs.files import atomic
 from crosspgs.jobs import job
-from crosspgs.simulate.demo import LABELS
+from crosspgs.simulate.demo import population_sizes
 from crosspgs.simulate.genotypes import Segment, simulate_segment
 
 with job(snakemake), atomic(snakemake.output[0]) as bed:
@@ -11,6 +11,6 @@ with job(snakemake), atomic(snakemake.output[0]) as bed:
         bed,
         Segment(snakemake.wildcards.chrom, 0, round(params.length_mb * 1e6)),
         model="AmericanAdmixture_4B18",
-        sizes={population: params.sizes[label] for population, label in LABELS.items()},
+        sizes=population_sizes(params.sizes),
         seed=params.seed,
     )

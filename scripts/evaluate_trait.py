@@ -10,7 +10,9 @@ from crosspgs.tidy import write_table
 
 with job(snakemake) as threads, thread_pool(threads):
     files = snakemake.input
-    evaluation = Evaluation(People.load(files.people), Split.load(files.split))
+    evaluation = Evaluation(
+        People.load(files.people), Split.load(files.split), snakemake.params.seed
+    )
     tables = evaluation.tables(load_scores(files.scores), load_scores(files.genotyped))
     for name, table in tables.items():
         write_table(table, snakemake.output[name])

@@ -8,5 +8,5 @@ from crosspgs.jobs import job
 
 with job(snakemake):
     variants = Variants.load(snakemake.input.variants)
-    listed = listed_variants(open_genotypes(snakemake.params.genotypes), snakemake.input.listed)
+    listed = listed_variants(open_genotypes(**snakemake.params.genotypes), snakemake.input.listed)
     replace(variants, usable=variants.usable & listed).save(snakemake.output[0])

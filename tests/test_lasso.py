@@ -8,7 +8,8 @@ import pytest
 from crosspgs import ConvergenceError, InputError, lasso_grid, lasso_path
 from crosspgs.lasso import api, batch, checkpoint
 from crosspgs.lasso.budget import Budget
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.lasso.validation import Validation
 from twins import assess, blurred, imputed, random_calls, random_trait, write_genotypes
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosspgs import InputError, open_genotypes
-from crosspgs.lasso.validated import Route
+from crosspgs.lasso.route import Route
 from crosspgs.simulate.genotypes import Segment, join_segments, simulate_segment
 from crosspgs.simulate.traits import choose_causal, draw_trait
 from crosspgs.study.simulation import Settings, simulate_gaps

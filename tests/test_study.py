@@ -11,7 +11,8 @@ from crosspgs.cohort.people import People
 from crosspgs.cohort.training import TrainingSets, effective_size, importance_weights
 from crosspgs.cohort.variants import Variants
 from crosspgs.evaluate.reweighting import Evaluation
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.study.reweighting import Fitter
 from twins import imputed, random_calls, random_trait, write_genotypes
 

@@ -75,9 +75,9 @@ def init(folder: Path) -> None:
 @click.argument("config", type=Path)
 def check(config: Path) -> None:
     """List every problem in a study's inputs; or else its counts, jobs, memory and disk."""
-    from crosspgs.study.starting import check_study
+    from crosspgs.study.starting import forecast
 
-    click.echo(check_study(config))
+    click.echo(forecast(config))
 
 
 @main.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -85,13 +85,16 @@ def check(config: Path) -> None:
 def run(snakemake_args: tuple[str, ...]) -> None:
     """Run the workflow in this folder: your study with --configfile, else the demo.
 
-    All arguments go to Snakemake, which uses every core unless told otherwise.
+    All arguments go to Snakemake, which by default uses every core and most of the memory.
     """
-    if not any(argument.startswith("--profile") for argument in snakemake_args):
-        os.environ.setdefault("SNAKEMAKE_PROFILE", str(WORKFLOW_ROOT / "config/profiles/local"))
+    command = [sys.executable, "-m", "snakemake"]
+    elsewhere = any(word.startswith(("--profile", "--executor")) for word in snakemake_args)
+    if not elsewhere and "SNAKEMAKE_PROFILE" not in os.environ:
+        memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8 // 1e6
+        command += ["--resources", f"mem_mb={memory_mb:.0f}"]
+        command.append(f"--profile={WORKFLOW_ROOT / 'config' / 'profiles' / 'local'}")
     snakefile = WORKFLOW_ROOT / "workflow" / "Snakefile"
-    command = [sys.executable, "-m", "snakemake", f"--snakefile={snakefile}", *snakemake_args]
-    os.execv(sys.executable, command)
+    os.execv(sys.executable, [*command, f"--snakefile={snakefile}", *snakemake_args])
 
 
 @main.command()
@@ -110,9 +113,8 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 def fit(covariates: str, solver: str, memory_mb: int, out: Path, **options: Any) -> None:
     """Fit one validated LASSO. No relatives are removed, and no PCs are added."""
     from crosspgs.folders import check_destination
-    from crosspgs.lasso.checkpoint import checkpoints_for
     from crosspgs.lasso.reference import reference_python
-    from crosspgs.lasso.validated import Route
+    from crosspgs.lasso.route import Route, checkpoints_for
     from crosspgs.models.fitting import Request, fit_model
 
     check_destination(out)

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^\s*from (crosspgs\.[\w.]+) import (\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*from (crosspgs\.[\w.]+) import \(?\s*(\w+)", re.MULTILINE)
 
 
 @cache
@@ -21,6 +21,11 @@ def code_hash(*entries: str | Path) -> str:
                 found = _source(module), _source(f"{module}.{name}")
                 pending += [each for each in found if each.is_file()]
     return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
+
+
+def file_hash(name: str) -> str:
+    """Hash one of the library's other files."""
+    return hashlib.sha256((_ROOT / "crosspgs" / name).read_bytes()).hexdigest()[:16]
 
 
 def _source(module: str) -> Path:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from crosspgs.errors import ConvergenceError, InputError
+from crosspgs.genotypes.plink import Plink
+from crosspgs.lasso.route import Route, checkpoints_for
 
 
 @contextmanager
@@ -35,6 +37,26 @@ def job(context: Any) -> Iterator[int]:
     gigabytes = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
     spent = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, gigabytes
     log.info("Done in %.1f s, with %.1f s of CPU and at most %.2f GB of memory.", *spent)
+
+
+def plink_of(context: Any) -> Plink:
+    """Return a rule's plink2: the config's, the one from its own environment, or that on PATH."""
+    program = context.params.plink2 or recorded_path(context.input.plink2) or "plink2"
+    return Plink(str(program), context.threads, context.resources.mem_mb // 2)
+
+
+@contextmanager
+def fitting_job(context: Any) -> Iterator[Route]:
+    """Do `job`, and yield the route of a fit that keeps checkpoints beside the rule's output."""
+    with job(context) as threads, checkpoints_for(context.output[0]) as folder:
+        glum = recorded_path(context.input.glum)
+        yield Route(
+            **context.params.solver,
+            glum_python=glum,
+            threads=threads,
+            memory_mb=context.resources.mem_mb,
+            checkpoints=folder,
+        )
 
 
 def recorded_path(record: str | list[str]) -> Path | None:

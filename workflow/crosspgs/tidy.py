@@ -11,7 +11,7 @@ from crosspgs.files import atomic
 
 # Columns of users' names, which stay text even where they read `1`, `NA` or `nan`.
 _NAMES = ["trait", "minority", "test_group", "group", "maf_group", "chrom", "id", "reason"]
-_NAMES += ["effect_allele", "other_allele", "note"]
+_NAMES += ["effect_allele", "other_allele", "note", "scenario", "view", "largest_group"]
 _FORMULA = re.compile(r"^(?=[=+\-@'])(?!-\d*$)")
 
 

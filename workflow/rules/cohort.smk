@@ -1,36 +1,61 @@
-from pathlib import Path
-
-from crosspgs.cohort.check import check_cohort_once
-from crosspgs.genotypes.filesets import find_filesets
-from crosspgs.genotypes.plink import Plink
+from crosspgs.config import target_cohort
+from crosspgs.study.checking import is_demo
+from crosspgs.study.cohort_plan import CONVERTED, GenotypePlan, Size
 from crosspgs.study.reweighting_plan import ReweightingPlan
 
-cohort = settings["cohort"]
-bioconda_plink2 = "results/tools/plink2.txt" if under_conda and not settings["plink2"] else []
+cohort, plan = settings["cohort"], ReweightingPlan(settings)
+sources = {
+    role: GenotypePlan(settings[role], Size(**facts[role]["sizes"]), is_demo(settings))
+    for role in ("cohort", "target", "map")
+    if settings.get(role, {}).get("genotypes")
+}
+genotypes, size = sources["cohort"], sources["cohort"].size
+conversions = {key: each for source in sources.values() for key, each in source.conversions.items()}
+# Jobs follow digests of the columns that they read, and not the table's date.
+phenotypes = cohort["phenotypes"] if is_demo(settings) else ancient(cohort["phenotypes"])
+mapped = "results/cohort/projection.npz" if "map" in settings else []
 
-with plain_errors():
-    plan = ReweightingPlan(settings)
-    if not bioconda_plink2:
-        Plink(settings["plink2"] or "plink2")
-    if "demo" in settings and cohort["genotypes"] in rules.demo_biobank.output:
-        genotype_files, phenotypes = rules.demo_biobank.output.genotypes, cohort["phenotypes"]
-        digests, genotype_mb = {"traits": {}}, 0
-    else:
-        # Jobs follow digests of the columns that they read, and not the table's date.
-        memo = Path(".snakemake", "crosspgs-inputs.json")
-        digests = check_cohort_once(cohort, list(plan.traits.values()), memo)
-        genotype_files = [
-            str(path) for files in find_filesets(cohort["genotypes"]) for path in files
-        ]
-        genotype_mb = sum(Path(path).stat().st_size for path in genotype_files[::3]) / 1e6
-        phenotypes = ancient(cohort["phenotypes"])
+
+wildcard_constraints:
+    trait="|".join(plan.traits),
+    role="cohort|target",
+
+
+if conversions:
+
+    rule convert_genotypes:
+        """Copy a BGEN, VCF or BCF to a .pgen, once for all traits."""
+        input:
+            files=lambda wildcards: list(map(str, conversions[wildcards.name])),
+            plink2=plink2,
+        output:
+            multiext(CONVERTED + "/{name}", ".pgen", ".pvar", ".psam", ".source"),
+        log:
+            "results/logs/cohort/convert_{name}.log",
+        conda:
+            "../../envs/crosspgs.yaml"
+        threads: 4
+        resources:
+            mem_mb=scaled(4 * size.tables_mb),
+            runtime=scaled(size.minutes),
+        params:
+            plink2=settings["plink2"],
+        script:
+            "../../scripts/convert_genotypes.py"
+
+
+if "map" in settings:
+
+    include: "map.smk"
 
 
 rule check_people:
+    """Decide who is in the study, and compute their PCs."""
     input:
-        genotypes=genotype_files,
+        genotypes=genotypes.files,
         phenotypes=phenotypes,
-        plink2=bioconda_plink2,
+        mapped=mapped if cohort["pcs"] == "map" or not cohort["ancestry"]["column"] else [],
+        plink2=plink2,
     output:
         people="results/cohort/people.npz",
         flow="results/cohort/sample_flow.tsv",
@@ -38,23 +63,27 @@ rule check_people:
         "results/logs/cohort/check_people.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: 8
+    threads: max(size.threads, 2)
     resources:
-        mem_mb=scaled(fit_memory(genotype_mb)),
-        runtime=scaled(720),
+        mem_mb=scaled(2 * size.tables_mb),
+        runtime=scaled(size.minutes + size.n_people**2 / 2e8),
     params:
-        cohort={key: cohort[key] for key in cohort if key not in ("variants", "build", "simulated")},
+        genotypes=quietly(genotypes.source),
+        cohort=quietly(
+            {key: cohort[key] for key in cohort if key not in ("variants", "build", "simulated")}
+        ),
         plink2=settings["plink2"],
         seed=settings["seed"],
-        digest=digests.get("people"),
+        digest=facts["cohort"].get("people"),
         code=code("check_people"),
     script:
         "../../scripts/check_people.py"
 
 
 rule check_variants:
+    """Decide which variants the study may use."""
     input:
-        genotypes=genotype_files,
+        genotypes=genotypes.files,
         people=rules.check_people.output.people,
         lists=[cohort["variants"][key] for key in ("keep", "info") if cohort["variants"][key]],
     output:
@@ -64,34 +93,42 @@ rule check_variants:
         "results/logs/cohort/check_variants.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads(genotype_mb)
+    threads: size.threads
     resources:
-        mem_mb=scaled(fit_memory(genotype_mb)),
-        runtime=scaled(240),
+        mem_mb=scaled(size.tables_mb),
+        runtime=scaled(size.minutes),
     params:
-        genotypes=lambda wildcards: cohort["genotypes"],
+        genotypes=quietly(genotypes.source),
         filters=cohort["variants"],
         code=code("check_variants"),
     script:
         "../../scripts/check_variants.py"
 
 
-rule keep_genotyped_variants:
+rule split_trait:
+    """Read one trait, and draw its folds."""
     input:
-        genotypes=genotype_files,
-        variants=rules.check_variants.output.variants,
-        listed=settings["reweighting"]["genotyped_variants"] or [],
+        samples=genotypes.files[2],
+        phenotypes=phenotypes,
+        people=rules.check_people.output.people,
     output:
-        "results/cohort/variants_genotyped.npz",
+        "results/cohort/traits/{trait}.npz",
     log:
-        "results/logs/cohort/keep_genotyped_variants.log",
+        "results/logs/cohort/{trait}.log",
+    localrule: True
     conda:
         "../../envs/crosspgs.yaml"
-    resources:
-        mem_mb=scaled(fit_memory(genotype_mb)),
-        runtime=scaled(30),
     params:
-        genotypes=lambda wildcards: cohort["genotypes"],
-        code=code("keep_genotyped_variants"),
+        trait=lambda wildcards: {
+            key: plan.traits[wildcards.trait][key] for key in ("name", "type", "levels")
+        },
+        digest=lambda wildcards: facts["cohort"]["traits"].get(plan.traits[wildcards.trait]["name"]),
+        folds=settings["reweighting"]["folds"],
+        seed=settings["seed"],
+        code=code("split_trait"),
     script:
-        "../../scripts/keep_genotyped_variants.py"
+        "../../scripts/split_trait.py"
+
+
+targets.append(rules.check_variants.output.flow)
+reported["cohort"] = rules.check_people.output.flow

@@ -1,24 +1,16 @@
 import sys
-from contextlib import contextmanager
+from pathlib import Path
 
-from crosspgs.config import resolve_config
+from crosspgs.config import COHORT_ANALYSES, load_config, shareable
 from crosspgs.environments import WORKFLOW_ROOT
 from crosspgs.errors import InputError
 from crosspgs.fingerprint import code_hash
+from crosspgs.study.checking import check_study
 
 # The demo's config is read only when there is no other, so none of it can leak into a study.
 if not (workflow.overwrite_configfiles or "analyses" in config or "cohort" in config):
 
     configfile: WORKFLOW_ROOT / "config" / "config.yaml"
-
-
-@contextmanager
-def plain_errors():
-    """Show bad input as a message, with no traceback."""
-    try:
-        yield
-    except InputError as error:
-        sys.exit(f"Error: {error}")
 
 
 def code(script, *modules):
@@ -31,31 +23,37 @@ def plink_files(prefix):
 
 
 def scaled(amount):
-    """Make a resource that grows with each retry, from a number or a function of the inputs."""
-    return lambda wildcards, input, attempt: int(
-        attempt * (amount(input) if callable(amount) else amount)
-    )
+    """Make a resource that grows with each retry."""
+    return lambda wildcards, attempt: int(attempt * amount)
 
 
-def fit_threads(genotype_mb):
-    """Small fits are mostly start-up, and do better side by side."""
-    return 1 if genotype_mb < 100 else 8
+def quietly(value):
+    """Make a param of a value with file names, whose `{chrom}` Snakemake must not fill in."""
+    return lambda wildcards: value
 
 
-def fit_memory(genotype_mb):
-    return 3000 + min(1.2 * genotype_mb, 5000)
+def per_trait(outputs, **wildcards):
+    """Expand each of a rule's named outputs."""
+    return {name: expand(pattern, **wildcards) for name, pattern in outputs.items()}
 
-
-with plain_errors():
-    settings = resolve_config(config)
 
 under_conda = "conda" in {
     method.name.lower() for method in workflow.deployment_settings.deployment_method
 }
+try:
+    for path in workflow.overwrite_configfiles or []:
+        load_config(path)
+    memo = Path(".snakemake", "crosspgs-inputs.json")
+    settings, facts = check_study(config, memo=memo, has_plink2=under_conda)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+
 targets = []  # Each rule file adds what it makes by default.
 figures = {}  # Each rule file adds its figures; rules/figures.smk turns them into rules.
+reported = {}  # Each rule file adds its tables for the report.
 solver = {"early_stop": settings["lasso"]["early_stop"]}
 glum = "results/tools/glum.txt" if settings["lasso"]["solver"] == "glum" else []
+plink2 = "results/tools/plink2.txt" if under_conda and not settings["plink2"] else []
 
 
 include: "tools.smk"

@@ -1,4 +1,5 @@
 rule demo_chromosome:
+    """Simulate one chromosome of the demo."""
     output:
         temp(plink_files("results/demo/chr{chrom}")),
     log:
@@ -18,6 +19,7 @@ rule demo_chromosome:
 
 
 rule demo_biobank:
+    """Make the demo biobank, its traits, and a reference cohort."""
     input:
         [
             plink_files(f"results/demo/chr{chrom + 1}")
@@ -25,7 +27,9 @@ rule demo_biobank:
         ],
     output:
         genotypes=plink_files("results/demo/biobank"),
+        reference=plink_files("results/demo/reference"),
         phenotypes="results/demo/phenotypes.tsv",
+        labels="results/demo/reference.tsv",
         genotyped="results/demo/genotyped.txt",
     log:
         "results/logs/demo/biobank.log",

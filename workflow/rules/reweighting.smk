@@ -1,9 +1,10 @@
 from crosspgs.study.figure_plan import reweighting_figures
 from crosspgs.study.reweighting_plan import TABLES
 
+study = settings["reweighting"]
+
 
 wildcard_constraints:
-    trait="|".join(plan.traits),
     minority="|".join(plan.minorities),
     variants="all|genotyped",
     composition="minority|dual|dual_all|size_series",
@@ -11,36 +12,35 @@ wildcard_constraints:
     part=r"\d+",
 
 
-rule split_trait:
+rule keep_genotyped_variants:
+    """Narrow the study's variants to those that were genotyped."""
     input:
-        samples=genotype_files[2],
-        phenotypes=phenotypes,
-        people=rules.check_people.output.people,
+        genotypes=genotypes.files,
+        variants=rules.check_variants.output.variants,
+        listed=study["genotyped_variants"] or [],
     output:
-        "results/reweighting/traits/{trait}/split.npz",
+        "results/cohort/variants_genotyped.npz",
     log:
-        "results/logs/reweighting/{trait}/split.log",
+        "results/logs/cohort/keep_genotyped_variants.log",
     conda:
         "../../envs/crosspgs.yaml"
     resources:
-        mem_mb=scaled(lambda input: 1000 + 10 * input.size_mb),
+        mem_mb=scaled(size.tables_mb),
         runtime=scaled(30),
     params:
-        trait=lambda wildcards: plan.traits[wildcards.trait],
-        digest=lambda wildcards: digests["traits"].get(plan.traits[wildcards.trait]["name"]),
-        folds=settings["reweighting"]["folds"],
-        seed=settings["seed"],
-        code=code("split_trait"),
+        genotypes=quietly(genotypes.source),
+        code=code("keep_genotyped_variants"),
     script:
-        "../../scripts/split_trait.py"
+        "../../scripts/keep_genotyped_variants.py"
 
 
 rule fit_majority:
+    """Fit one training set, and score its test fold."""
     input:
-        genotypes=genotype_files,
+        genotypes=genotypes.files,
         people=rules.check_people.output.people,
-        variants="results/cohort/variants_{variants}.npz",
         split=rules.split_trait.output[0],
+        variants="results/cohort/variants_{variants}.npz",
         glum=glum,
     output:
         "results/reweighting/traits/{trait}/{variants}/fold{fold}/majority.npz",
@@ -48,12 +48,12 @@ rule fit_majority:
         "results/logs/reweighting/{trait}/{variants}/fold{fold}/majority.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads(genotype_mb)
+    threads: size.threads
     resources:
-        mem_mb=scaled(fit_memory(genotype_mb)),
-        runtime=scaled(720),
+        mem_mb=scaled(size.fit_mb(len(study["gammas"]))),
+        runtime=scaled(size.minutes),
     params:
-        genotypes=lambda wildcards: cohort["genotypes"],
+        genotypes=quietly(genotypes.source),
         job={"composition": "majority", "minorities": list(plan.minorities.values())},
         solver=solver,
         scope=settings["lasso"]["scope"],
@@ -74,12 +74,65 @@ use rule fit_majority as fit_composition with:
         ),
 
 
+rule recommend:
+    """Fit the further candidates of one fold, and stack each group's."""
+    input:
+        genotypes=genotypes.files,
+        people=rules.check_people.output.people,
+        split=rules.split_trait.output[0],
+        variants=rules.check_variants.output.variants,
+        earlier=lambda wildcards: list(plan.paper_files(wildcards.trait, wildcards.fold)),
+        glum=glum,
+    output:
+        "results/reweighting/traits/{trait}/all/fold{fold}/recommended.npz",
+    log:
+        "results/logs/reweighting/{trait}/all/fold{fold}/recommended.log",
+    conda:
+        "../../envs/crosspgs.yaml"
+    threads: size.threads
+    resources:
+        mem_mb=scaled(size.fit_mb(len(study["gammas"]))),
+        runtime=scaled(size.minutes),
+    params:
+        genotypes=quietly(genotypes.source),
+        solver=solver,
+        seed=settings["seed"],
+        code=code("recommend"),
+    script:
+        "../../scripts/recommend.py"
+
+
+rule score_outside:
+    """Apply one trait's outside scoring files."""
+    input:
+        genotypes=genotypes.files,
+        people=rules.check_people.output.people,
+        split=rules.split_trait.output[0],
+        files=lambda wildcards: plan.traits[wildcards.trait]["scoring_files"],
+    output:
+        "results/reweighting/traits/{trait}/outside.npz",
+    log:
+        "results/logs/reweighting/{trait}/outside.log",
+    conda:
+        "../../envs/crosspgs.yaml"
+    threads: size.threads
+    resources:
+        mem_mb=scaled(2 * size.tables_mb),
+        runtime=scaled(size.minutes),
+    params:
+        genotypes=quietly(genotypes.source),
+        code=code("score_outside"),
+    script:
+        "../../scripts/score_outside.py"
+
+
 rule evaluate_trait:
+    """Test all of one trait's scores."""
     input:
         people=rules.check_people.output.people,
         split=rules.split_trait.output[0],
-        scores=lambda wildcards: list(plan.fit_files(wildcards.trait, "all")),
-        genotyped=lambda wildcards: list(plan.fit_files(wildcards.trait, "genotyped")),
+        scores=lambda wildcards: list(plan.test_files(wildcards.trait)),
+        genotyped=lambda wildcards: list(plan.genotyped_files(wildcards.trait)),
     output:
         **{name: f"results/reweighting/traits/{{trait}}/{name}.tsv" for name in TABLES},
     log:
@@ -87,20 +140,45 @@ rule evaluate_trait:
     conda:
         "../../envs/crosspgs.yaml"
     resources:
-        mem_mb=scaled(lambda input: 1000 + 2 * input.size_mb),
-        runtime=scaled(120),
+        mem_mb=scaled(1000 + size.n_people * 2e-3 * (1 + len(plan.minorities))),
+        runtime=scaled(20 + size.n_people / 2000),
     params:
+        seed=settings["seed"],
         code=code("evaluate_trait"),
     script:
         "../../scripts/evaluate_trait.py"
 
 
-rule collect_tables:
+rule store_models:
+    """Store one trait's final models."""
     input:
-        **{
-            name: expand(pattern, trait=list(plan.traits))
-            for name, pattern in rules.evaluate_trait.output.items()
-        },
+        genotypes=genotypes.files,
+        people=rules.check_people.output.people,
+        split=rules.split_trait.output[0],
+        scores=lambda wildcards: list(plan.fold_files(wildcards.trait, 0)),
+        mapped=mapped,
+    output:
+        directory("results/models/{trait}"),
+    log:
+        "results/logs/reweighting/{trait}/models.log",
+    conda:
+        "../../envs/crosspgs.yaml"
+    resources:
+        mem_mb=scaled(size.tables_mb),
+        runtime=scaled(size.minutes),
+    params:
+        genotypes=quietly(genotypes.source),
+        map=map_folder if mapped else None,
+        settings=shareable(settings, "cohort", "reweighting", "lasso"),
+        code=code("store_models"),
+    script:
+        "../../scripts/store_models.py"
+
+
+rule collect_tables:
+    """Join the traits' tables."""
+    input:
+        **per_trait(rules.evaluate_trait.output, trait=list(plan.traits)),
     output:
         **{name: f"results/reweighting/{name}.tsv" for name in TABLES},
     log:
@@ -116,5 +194,9 @@ rule collect_tables:
         "../../scripts/collect_tables.py"
 
 
-targets += [*rules.collect_tables.output, rules.check_variants.output.flow]
+targets += rules.collect_tables.output
+if study["final_models"]:
+    targets += expand(rules.store_models.output, trait=list(plan.traits))
 figures |= reweighting_figures(settings)
+for name in ("recommendations", "accuracy", "spike_slab", "counts"):
+    reported[name] = rules.collect_tables.output[name]

@@ -8,7 +8,7 @@ properties:
     type: array
     minItems: 1
     uniqueItems: true
-    items: {enum: [reweighting, reweighting_simulation]}
+    items: {enum: [reweighting, reweighting_simulation, ancestry_score, ancestry_score_simulation]}
     default: [reweighting]
   seed:
     description: Seeds every random draw.
@@ -24,13 +24,21 @@ properties:
     additionalProperties: false
     required: [genotypes, phenotypes, ancestry]
     properties:
-      genotypes:
-        description: A .bed or .pgen. With `{chrom}` in the path, one per chromosome.
+      genotypes: &genotypes
+        description: A .bed, .pgen, .bgen, .vcf, .vcf.gz or .bcf. With `{chrom}` in the path, one per chromosome.
         type: string
-      phenotypes:
+      bgen_ref: &bgen_ref
+        description: Whether a BGEN's `first` or `last` allele is REF. Asked for only if indels depend on it.
+        enum: [first, last, null]
+        default: null
+      bgen_sample: &bgen_sample
+        description: A BGEN's .sample file, where it has another name.
+        type: [string, "null"]
+        default: null
+      phenotypes: &phenotypes
         description: A table with a row per person, and an IID column.
         type: string
-      build:
+      build: &build
         description: The genome build, for the record.
         type: string
         default: unknown
@@ -49,8 +57,8 @@ properties:
         type: [string, "null"]
         default: null
       pcs:
-        description: How many PCs to compute, or a list of columns that hold them.
-        type: [integer, array]
+        description: How many PCs to compute, a list of columns that hold them, or `map` for the first ten mapped PCs.
+        type: [integer, array, string]
         minimum: 0
         maximum: 100
         items: {type: string}
@@ -62,14 +70,21 @@ properties:
       ancestry:
         type: object
         additionalProperties: false
-        required: [column, majority, minorities]
+        required: [majority]
         properties:
-          column: {description: The column of ancestry labels., type: string}
+          column:
+            description: The column of ancestry labels. Unset, the map gives them.
+            type: [string, "null"]
+            default: null
+          keep_others:
+            description: Keep the people of no listed group, for the PCs and the scores trained on everyone.
+            type: boolean
+            default: true
           majority: {description: The majority's label., type: string}
           minorities:
             description: The minorities' labels. Figures 3, 4 and 6 show the first.
             type: array
-            minItems: 1
+            default: []
             maxItems: 50
             uniqueItems: true
             items: {type: string}
@@ -78,7 +93,7 @@ properties:
         additionalProperties: false
         default: {}
         properties:
-          exclude:
+          exclude: &exclude
             description: A file of people to leave out, as IID or FID and IID on each line.
             type: [string, "null"]
             default: null
@@ -113,6 +128,10 @@ properties:
             description: A table with columns ID and INFO, where the .pvar has no INFO, R2 or DR2.
             type: [string, "null"]
             default: null
+          use_x:
+            description: Use chromosome X, with males coded 0 and 2.
+            type: boolean
+            default: true
           min_info:
             description: Least imputation quality, where it is known.
             type: number
@@ -138,7 +157,6 @@ properties:
             default: 0
 
   traits:
-    description: "The traits, each as `{name: COLUMN, type: quantitative}` or `binary`."
     type: array
     maxItems: 500
     default: []
@@ -147,8 +165,28 @@ properties:
       additionalProperties: false
       required: [name, type]
       properties:
-        name: {type: string, minLength: 1}
-        type: {enum: [quantitative, binary]}
+        name: {description: Its column., type: string, minLength: 1}
+        type: {description: "`quantitative` or `binary`.", enum: [quantitative, binary]}
+        levels:
+          description: Ordered categories, to be read as 1, 2, 3 and so on.
+          type: array
+          items: {type: string}
+          default: []
+        transform:
+          description: For the ancestry score, `inverse_normal` or `sex_residual` or both, in order.
+          type: array
+          uniqueItems: true
+          items: {enum: [inverse_normal, sex_residual]}
+          default: []
+        summary_statistics:
+          description: For the ancestry score, a GWAS of other people to use in place of the base's.
+          type: [string, "null"]
+          default: null
+        scoring_files:
+          description: For the reweighting study, PGS Catalog files or models to evaluate as well.
+          type: array
+          items: {type: string}
+          default: []
 
   trait_selection:
     type: object
@@ -190,6 +228,14 @@ properties:
         type: integer
         minimum: 1
         default: 9
+      recommended: &recommended
+        description: Also fit the further candidates, and stack them into the recommended score.
+        type: boolean
+        default: true
+      final_models:
+        description: Also train each strategy with no test fold, and store it in results/models.
+        type: boolean
+        default: true
       size_series:
         description: Fit the size series of Figure 3, for the first minority.
         type: boolean
@@ -207,6 +253,62 @@ properties:
         type: [array, "null"]
         minItems: 1
         items: {type: string}
+        default: null
+
+  map:
+    type: object
+    additionalProperties: false
+    properties:
+      folder: {description: "A stored map, from `crosspgs map`.", type: [string, "null"], default: null}
+      genotypes:
+        description: A reference cohort, from which to build the map if there is no `folder`.
+        type: [string, "null"]
+        default: null
+      bgen_ref: *bgen_ref
+      bgen_sample: *bgen_sample
+      build: *build
+      labels: {description: A table of the reference's people., type: [string, "null"], default: null}
+      label_column: {description: Its column of groups., type: [string, "null"], default: null}
+      population_column:
+        description: Its column of finer populations, for Naret's Figure 2.
+        type: [string, "null"]
+        default: null
+      pcs: {description: How many PCs., type: integer, minimum: 1, maximum: 100, default: 40}
+
+  ancestry_score:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      pgs:
+        description: The polygenic score, by `clumping` and thresholding or by the `lasso`.
+        enum: [clumping, lasso]
+        default: clumping
+      gwas:
+        description: "`plink2`, `bolt`, or `builtin`: a faster linear regression that fills in missing calls."
+        enum: [plink2, bolt, builtin]
+        default: plink2
+      bolt: {description: The BOLT-LMM program., type: string, default: bolt}
+      ld: {description: Clump by the LD of the `base` or of the `map`'s genotypes., enum: [base, map], default: base}
+      clump_r2: {description: The r² from which variants clump., type: number, minimum: 0, maximum: 1, default: 0.01}
+      clump_kb: {description: The distance within which they do., type: number, minimum: 1, maximum: 10000, default: 250}
+      majority_only: {description: Repeat the analysis in the majority alone., type: boolean, default: true}
+      heritability: {description: Estimate GREML heritability in the target., type: boolean, default: true}
+
+  target:
+    type: object
+    additionalProperties: false
+    required: [genotypes, phenotypes]
+    properties:
+      genotypes: *genotypes
+      bgen_ref: *bgen_ref
+      bgen_sample: *bgen_sample
+      phenotypes: *phenotypes
+      build: *build
+      exclude: *exclude
+      ancestry_column:
+        description: Its column of the cohort's ancestry labels. Unset, the map gives them.
+        type: [string, "null"]
         default: null
 
   lasso:
@@ -282,6 +384,18 @@ properties:
         description: Causal variants are `spaced` evenly from a random start, or `random`.
         enum: [spaced, random]
         default: spaced
+      effects:
+        description: "`normal`, `heavy_tailed` (t with 3 degrees of freedom), or `maf_dependent` (variance 1 / heterozygosity)."
+        enum: [normal, heavy_tailed, maf_dependent]
+        default: normal
+      causal_genotyped: {description: Let the fits see the causal variants., type: boolean, default: true}
+      prevalence:
+        description: Make the trait binary, with this share of cases.
+        type: [number, "null"]
+        minimum: 0.01
+        maximum: 0.99
+        default: null
+      recommended: *recommended
       n_traits: {description: Traits to draw., type: integer, minimum: 1, maximum: 1000, default: 5}
       n_samples: {description: Draws of training and test people., type: integer, minimum: 1, maximum: 100, default: 5}
       traits_per_job: {description: Traits that one job fits., type: integer, minimum: 1, default: 5}
@@ -298,6 +412,14 @@ properties:
         items: {type: integer, minimum: 1}
         default: []
       supplement_rho: {description: The ρ of both supplements., type: number, minimum: -1, maximum: 1, default: 0.8}
+
+  ancestry_score_simulation:
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      repetitions: {description: Repetitions of each scenario., type: integer, minimum: 2, maximum: 10000, default: 50}
+      scale: {description: "Each cohort's size, as a share of the paper's 30,000.", type: number, minimum: 0.02, maximum: 10, default: 1}
 
   demo:
     type: object

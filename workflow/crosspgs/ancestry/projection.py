@@ -31,6 +31,16 @@ class Projection(Record):
     coverage: np.ndarray  # The share of the map's information that each person's calls carry.
     counts: np.ndarray  # The map's variants that were found, replaced by a proxy, and absent.
 
+    def placement(self) -> tuple[list[str], np.ndarray]:
+        """Return the labels and the PCs."""
+        return self.labels.tolist(), self.pcs
+
+    def summary(self) -> pd.DataFrame:
+        """Count the map's variants by how they were found, and the people by label."""
+        variants = pd.Series(self.counts, ["found", "by proxy", "absent"])
+        counts = {"map variants": variants, "people": pd.Series(self.labels).value_counts()}
+        return pd.concat(counts, names=["counted", "kind"]).reset_index(name="n")
+
     def table(self, genotypes: Genotypes) -> pd.DataFrame:
         """Return a row per person."""
         columns = {f"PC{number}": column for number, column in enumerate(self.pcs.T, 1)}

@@ -1,86 +1,136 @@
-"""Checking a study's inputs before any job starts, and noting what each job depends on."""
+"""Checking one cohort's files before any job starts, and noting what each job depends on."""
 
 import hashlib
 import json
+import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from crosspgs.cohort.inputs import describe_people, named_columns, open_phenotypes
+from crosspgs.cohort.inputs import (
+    describe_people,
+    excluded_people,
+    group_names,
+    named_columns,
+    open_phenotypes,
+    read_groups,
+)
+from crosspgs.cohort.phenotypes import Phenotypes
 from crosspgs.cohort.tables import Table, read_list
-from crosspgs.cohort.values import parse_numbers
+from crosspgs.cohort.values import parse_covariate, parse_numbers, parse_sex
 from crosspgs.errors import InputError
-from crosspgs.files import atomic
-from crosspgs.fingerprint import code_hash
-from crosspgs.genotypes.filesets import check_bed, find_filesets
-from crosspgs.genotypes.ids import read_ids
+from crosspgs.genotypes.filesets import find_filesets
+from crosspgs.genotypes.ids import Ids, read_ids
+from crosspgs.genotypes.inspection import inspect_fileset
 
 
-def check_cohort(cohort: dict[str, Any], traits: list[dict[str, str]]) -> dict[str, Any]:
-    """Raise with every problem found, or return digests of the people's and each trait's values.
+class Problems(list[str]):
+    """Messages, gathered so that all can be shown at once."""
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Note the message of any bad input met inside, and carry on after."""
+        try:
+            yield
+        except InputError as error:
+            self.append(str(error))
+
+    def raise_any(self) -> None:
+        """Stop with them all."""
+        if self:
+            raise InputError("\n".join(dict.fromkeys(self)))
+
+
+def check_genotypes(
+    section: dict[str, Any], problems: Problems
+) -> tuple[Ids | None, dict[str, Any]]:
+    """Return the IDs, if they can be read, and the numbers of people and variants."""
+    ids, sizes = None, {"n_people": 0, "n_variants": 0, "dosages": False}
+    with problems.noting():
+        filesets = find_filesets(section["genotypes"], section["bgen_sample"])
+        with problems.noting():
+            ids = read_ids(filesets[0].samples)
+            sizes["n_people"] = len(ids)
+        for fileset in filesets:
+            with problems.noting():
+                own = (
+                    ids
+                    if ids and fileset.samples == filesets[0].samples
+                    else read_ids(fileset.samples)
+                )
+                n_variants, dosages = inspect_fileset(fileset, len(own))
+                sizes["n_variants"] += n_variants
+                sizes["dosages"] |= dosages
+                if absent := len({iid for _, iid in ids or []} - {iid for _, iid in own}):
+                    raise InputError(
+                        f"{fileset.samples}: lacks {absent:,} of the people in {filesets[0].samples.name}. "
+                        "Keep the same people in every file (plink2 --keep)."
+                    )
+    return ids, sizes
+
+
+def check_cohort(
+    cohort: dict[str, Any], traits: list[dict[str, Any]], problems: Problems
+) -> dict[str, Any]:
+    """Return the cohort's sizes, its counts by trait and group, and digests of its values.
 
     A job that holds a digest in its params reruns when its own values change, and not when the
     table is saved again or gains a column.
     """
-    filesets = find_filesets(cohort["genotypes"])
-    problems: list[str] = []
-
-    @contextmanager
-    def noting() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            problems.append(str(error))
-
-    for fileset in filesets:
-        if fileset.genotypes.suffix == ".bed":
-            with noting():
-                check_bed(fileset)
-    with noting():
-        _check_variant_files(cohort["variants"])
-    digests: dict[str, Any] = {"traits": {}}
-    with noting():
-        ids = read_ids(filesets[0].samples)
-        phenotypes = open_phenotypes(cohort, ids, [trait["name"] for trait in traits])
-        for name in named_columns(cohort):
-            with noting():
-                phenotypes[name]
-        with noting():
-            digests["people"] = _digest(vars(describe_people(phenotypes, ids, cohort)))
+    ids, sizes = check_genotypes(cohort, problems)
+    facts: dict[str, Any] = {"sizes": sizes, "traits": {}, "counts": {}}
+    rules = cohort["variants"]
+    with problems.noting():
+        if rules["keep"] and not read_list(rules["keep"]):
+            raise InputError(f"{rules['keep']}: lists no variant. Write an ID on each line.")
+    with problems.noting():
+        if rules["info"]:
+            parse_numbers(Table(rules["info"], ["ID"], ["INFO"])["INFO"])
+    with problems.noting():
+        excluded_people(cohort["people"]["exclude"], ids or [])
+    with problems.noting():
+        table = open_phenotypes(cohort, ids, [trait["name"] for trait in traits])
+        _check_columns(table, cohort, problems)
+        groups = [len(group_names(cohort)) - 1] * len(table.rows)
+        with problems.noting():
+            groups = read_groups(table, cohort, None)
+            facts["people"] = digest(vars(describe_people(table, ids or [], cohort)))
         for trait in traits:
-            with noting():
-                values = phenotypes.trait(trait["name"], binary=trait["type"] == "binary")
-                digests["traits"][trait["name"]] = _digest(values)
-    if problems:
-        raise InputError("\n".join(dict.fromkeys(problems)))
-    return digests
+            with problems.noting():
+                values = read_trait(table, trait)
+                facts["traits"][trait["name"]] = digest(values)
+                facts["counts"][trait["name"]] = _count(values, groups, group_names(cohort), trait)
+    return facts
 
 
-def check_cohort_once(
-    cohort: dict[str, Any], traits: list[dict[str, str]], memo: Path
-) -> dict[str, Any]:
-    """Do `check_cohort` unless nothing has changed: each cluster job reads the workflow again."""
-    named = [cohort["phenotypes"], cohort["people"]["exclude"], *cohort["variants"].values()]
-    paths = [Path(name) for name in named if isinstance(name, str)]
-    paths += [path for fileset in find_filesets(cohort["genotypes"]) for path in fileset]
-    stats = [path.stat() for path in paths if path.exists()]
-    changes = [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats]
-    key = _digest([cohort, traits, changes, code_hash(__name__)])
-    if memo.exists() and (known := json.loads(memo.read_text()))["key"] == key:
-        return known
-    digests = {**check_cohort(cohort, traits), "key": key}
-    with atomic(memo) as staged:
-        staged.write_text(json.dumps(digests))
-    return digests
+def read_trait(table: Phenotypes, trait: dict[str, Any]) -> list[float]:
+    """Read one entry of a config's `traits`."""
+    return table.trait(trait["name"], binary=trait["type"] == "binary", levels=trait["levels"])
 
 
-def _check_variant_files(rules: dict[str, Any]) -> None:
-    if rules["keep"] and not read_list(rules["keep"]):
-        raise InputError(f"{rules['keep']}: lists no variant. Write an ID on each line.")
-    if rules["info"]:
-        parse_numbers(Table(rules["info"], ["ID"], ["INFO"])["INFO"])
-
-
-def _digest(values: Any) -> str:
+def digest(values: Any) -> str:
+    """Return a short hash of plain values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _check_columns(table: Phenotypes, cohort: dict[str, Any], problems: Problems) -> None:
+    sex = (cohort["sex_column"] or "sex").casefold()
+    for name in named_columns(cohort):
+        with problems.noting():
+            column = table[name]
+            if name in cohort["covariates"]:
+                (parse_sex if name.casefold() == sex else parse_covariate)(column)
+
+
+def _count(
+    values: list[float], groups: list[int], names: list[str], trait: dict[str, Any]
+) -> dict[str, str]:
+    known = Counter(
+        group for group, value in zip(groups, values, strict=True) if not math.isnan(value)
+    )
+    cases = Counter(group for group, value in zip(groups, values, strict=True) if value == 1)
+    return {
+        name: f"{known[group]:,}" + f" ({cases[group]:,} cases)" * (trait["type"] == "binary")
+        for group, name in enumerate(names)
+    }

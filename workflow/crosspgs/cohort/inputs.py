@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from crosspgs.cohort.phenotypes import Ids, Phenotypes
+from crosspgs.cohort.phenotypes import Phenotypes
 from crosspgs.cohort.tables import read_list
 from crosspgs.cohort.values import MISSING, parse_covariate, parse_numbers, parse_sex
 from crosspgs.errors import InputError, suggest
+from crosspgs.genotypes.ids import Ids
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def named_columns(cohort: dict[str, Any]) -> list[str]:
     return [*filter(None, optional), *cohort["covariates"], *pcs]
 
 
-def open_phenotypes(cohort: dict[str, Any], ids: Ids, traits: list[str]) -> Phenotypes:
+def open_phenotypes(cohort: dict[str, Any], ids: Ids | None, traits: list[str]) -> Phenotypes:
     """Read the columns that a study needs."""
     return Phenotypes(cohort["phenotypes"], ids, [*named_columns(cohort), "age", "sex", *traits])
 
@@ -47,7 +48,7 @@ def describe_people(
 ) -> Descriptors:
     """Parse the covariates, age, sex, and the ancestry labels unless they are `mapped` ones."""
     age_name, sex_name = cohort["age_column"] or "age", cohort["sex_column"] or "sex"
-    unknown = [math.nan] * len(ids)
+    unknown = [math.nan] * len(phenotypes.rows)
     age = parse_numbers(phenotypes[age_name]) if age_name in phenotypes else unknown
     sex = parse_sex(phenotypes[sex_name]) if sex_name in phenotypes else unknown
     covariates: dict[str, list[float]] = {}
@@ -57,7 +58,7 @@ def describe_people(
     pcs = cohort["pcs"] if isinstance(cohort["pcs"], list) else []
     return Descriptors(
         in_table=[row is not None for row in phenotypes.rows],
-        excluded=_excluded(cohort["people"]["exclude"], ids),
+        excluded=excluded_people(cohort["people"]["exclude"], ids),
         groups=read_groups(phenotypes, cohort, mapped),
         covariates=covariates,
         pcs={name: parse_numbers(phenotypes[name]) for name in pcs},
@@ -90,7 +91,7 @@ def read_groups(
     return groups
 
 
-def _excluded(path: str | None, ids: Ids) -> list[bool]:
+def excluded_people(path: str | None, ids: Ids) -> list[bool]:
     """Mark the listed people. A listed FID counts only among people who share the IID."""
     listed = read_list(path) if path else []
     pairs = {(words[0], words[1]) for words in listed if len(words) > 1}

@@ -21,7 +21,7 @@ from crosspgs.genotypes.plink import Plink
 from crosspgs.genotypes.subset import read_calls
 from crosspgs.records import Record
 from crosspgs.seeds import stream
-from crosspgs.threads import thread_pool
+from crosspgs.threads import Workers, thread_pool
 
 log = logging.getLogger(__name__)
 
@@ -141,15 +141,24 @@ def check_people(
         _check_kinship(genotypes, flow, markers, rules["max_kinship"], plink)
         pcs = {name: np.array(values)[flow.samples] for name, values in known.pcs.items()}
         if isinstance(cohort["pcs"], int) and cohort["pcs"]:
-            if not len(markers):
-                raise InputError(f"{cohort['genotypes']}: no common variant for PCs. Set `pcs: 0`.")
-            memory = plink.memory_mb * 10**6
-            panel = Panel(
-                genotypes, Layout(flow.samples), np.sort(markers), workers=workers, memory=memory
-            )
-            scores = principal_components(panel, cohort["pcs"], stream(seed, "pcs"))
+            scores = own_pcs(genotypes, flow.samples, markers, cohort["pcs"], seed, workers)
             pcs = {f"PC{number}": column for number, column in enumerate(scores.T, 1)}
     return _assemble(flow, known, pcs, names, markers), flow.table()
+
+
+def own_pcs(
+    genotypes: Genotypes,
+    samples: np.ndarray,
+    markers: np.ndarray,
+    count: int,
+    seed: int,
+    workers: Workers,
+) -> np.ndarray:
+    """Return some people's first PCs."""
+    if not len(markers):
+        raise InputError(f"{genotypes.name}: no common variant for PCs. Set `pcs: 0`.")
+    panel = Panel(genotypes, Layout(samples), np.sort(markers), workers=workers, memory=1 << 29)
+    return principal_components(panel, count, stream(seed, "pcs"))
 
 
 def _autosomal(genotypes: Genotypes) -> np.ndarray:

@@ -9,17 +9,20 @@ from pathlib import Path
 from crosspgs.cohort.tables import Column, Table
 from crosspgs.cohort.values import parse_binary, parse_levels, parse_numbers
 from crosspgs.errors import InputError
+from crosspgs.genotypes.ids import Ids
 
 ID_COLUMNS = ("IID", "eid", "ID", "f.eid", "sample", "sample_id", "participant_id", "person_id")
-Ids = Sequence[tuple[str, str]]  # FID and IID
 
 
 class Phenotypes:
-    """The `wanted` columns, with a cell for each of `ids`: empty for a person who has no row."""
+    """The `wanted` columns, with a cell for each of `ids`: empty for a person who has no row.
 
-    def __init__(self, path: str | Path, ids: Ids, wanted: Collection[str]) -> None:
+    With no `ids`, the table's own rows are taken.
+    """
+
+    def __init__(self, path: str | Path, ids: Ids | None, wanted: Collection[str]) -> None:
         self._table = Table(path, ID_COLUMNS, [*wanted, "FID"])
-        self.rows = _join(self._table, ids)
+        self.rows = _join(self._table, ids) if ids else list(range(len(self._table.lines)))
 
     def __contains__(self, name: str) -> bool:
         return name in self._table

@@ -7,7 +7,8 @@ from crosspgs.cohort.tables import Table
 from crosspgs.cohort.values import parse_numbers
 from crosspgs.errors import InputError
 
-Trait = dict[str, str]
+Trait = dict[str, Any]
+_PLAIN = {"levels": [], "transform": [], "summary_statistics": None, "scoring_files": []}
 
 
 def select_traits(listed: list[Trait], rules: dict[str, Any]) -> list[Trait]:
@@ -31,7 +32,7 @@ def select_traits(listed: list[Trait], rules: dict[str, Any]) -> list[Trait]:
         if name not in kept and not any(frozenset((name, other)) in close for other in kept):
             kept.append(name)
     chosen = [
-        {"name": name, "type": kind}
+        next((t for t in listed if t["name"] == name), {"name": name, "type": kind, **_PLAIN})
         for kind in ("quantitative", "binary")
         for name in [name for name in kept if types[name] == kind][: rules[kind]]
     ]

@@ -19,10 +19,10 @@ class TrainingSets:
 
     people: People
     split: Split
-    minority: int
     fold: int
-    ratio: int
     seed: int
+    minority: int = 1
+    ratio: int = 9
 
     @property
     def held_out(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from crosspgs.cohort.people import People
 from crosspgs.evaluate.metrics import Baseline
 from crosspgs.evaluate.pooled import Pooled, Row, quantile_bins
 from crosspgs.evaluate.scores import BY_DISTANCE, MAF_BINS, PAPER_STRATEGIES, FoldScores
+from crosspgs.evaluate.verdicts import verdicts
 from crosspgs.seeds import stream
 
 log = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ class Evaluation:
             .reindex(columns=["trait", *_COLUMNS[name].split()])
             for name, rows in contents.items()
         }
+        tables["recommendations"] = verdicts(tables["accuracy"], tables["comparisons"])
         if len(reasons := tables["metrics"].query("partial_r2.isna()")["reason"]):
             message = '"%s": %d of %d partial r² values are missing, as in "%s". See accuracy.tsv.'
             log.warning(message, trait, len(reasons), len(tables["metrics"]), reasons.iloc[0])

@@ -23,6 +23,7 @@ def make_table(
     for name, values in shown.items():
         summary = summary[np.isclose(summary[[name]], values, rtol=1e-3).any(axis=1)]
     drawn = (summary["test_group"] == "AFR") | (summary["gamma"] == summary["gamma"].min())
+    drawn &= summary["training"].isin(["dual", "minority"])
     return summary[drawn].assign(shaded=shaded, scaled_down=scaled_down)
 
 

@@ -11,6 +11,7 @@ from crosspgs.figures.theme import (
     TRAINING_COLOURS,
     explain_if_empty,
     fold_range,
+    label_grid,
     over_folds,
     panels,
     wrapped,
@@ -57,9 +58,7 @@ def draw_by_trait_and_minority(table: pd.DataFrame) -> Figure:
         for axes, minority in zip(row, minorities, strict=True):
             _draw_panel(axes, rows[rows["minority"] == minority])
             axes.set_ylim(0, 1.06 * np.fmax(rows["high"].max(), 1e-3))
-        row[0].set_ylabel(wrapped(trait))
-    for axes, minority in zip(grid[0], minorities, strict=True):
-        axes.set_title(wrapped(minority))
+    label_grid(grid, traits, minorities)
     return _finish(figure, table, minorities[0] if len(minorities) == 1 else "Minority")
 
 

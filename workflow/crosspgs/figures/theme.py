@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from crosspgs.evaluate.verdicts import STRATEGY_NAMES
 from crosspgs.files import atomic
 
 # Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, PURPLE, GREEN = "#0072B2", "#E69F00", "#CC79A7", "#009E73"
 PALETTE = (BLUE, "#D55E00", GREEN, PURPLE, ORANGE, "#56B4E9", "#000000")
 TRAINING_COLOURS = {"majority": PURPLE, "minority": ORANGE, "dual": BLUE, "dual_all": GREEN}
+TRAINING_COLOURS |= {"everyone": "#56B4E9", "pretrained": "0.45", "recommended": "#D55E00"}
 PARTIAL_R2 = "Partial r²"
 
 _STYLE = {
@@ -63,7 +66,7 @@ def panels(
     *,
     size: tuple[float, float] = (2.1, 1.8),
     margin: float = 2.0,
-    **sharing: bool | str,
+    **sharing: object,
 ) -> tuple[Figure, np.ndarray]:
     """Return a figure and its rows × columns of axes, with a `margin` for the legend, in inches."""
     figure = Figure((columns * size[0] + margin + 0.4, rows * size[1] + 0.8), layout="constrained")
@@ -80,10 +83,40 @@ def explain_if_empty(axes: Axes, rows: pd.DataFrame) -> bool:
     if rows["partial_r2"].notna().any():
         return False
     reason = next(iter(rows["reason"].dropna()), "no result").split(":")[0]
-    text = wrapped(f"Not estimable: {reason}", 20)
-    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="0.35")
+    say(axes, f"Not estimable: {reason}")
     axes.set_yticks([])
     return True
+
+
+def say(axes: Axes, text: str) -> None:
+    """Write in the middle of a panel that has nothing to show."""
+    axes.text(
+        0.5,
+        0.5,
+        wrapped(text, 20),
+        transform=axes.transAxes,
+        ha="center",
+        va="center",
+        color="0.35",
+    )
+
+
+def label_grid(grid: np.ndarray, rows: Iterable[str], columns: Iterable[str]) -> None:
+    """Name a grid's rows on the left, and its columns above."""
+    for axes, name in zip(grid[:, 0], rows, strict=False):
+        axes.set_ylabel(wrapped(name))
+    for axes, name in zip(grid[0], columns, strict=False):
+        axes.set_title(wrapped(name))
+
+
+def training_legend(figure: Figure, table: pd.DataFrame, title: str, **names: str) -> None:
+    """Add a legend of the table's strategies, some perhaps under other `names`."""
+    handles = [
+        Line2D([], [], color=TRAINING_COLOURS[training], marker="o", label=name)
+        for training, name in (STRATEGY_NAMES | names).items()
+        if training in set(table["training"])
+    ]
+    figure.legend(handles=handles, loc="outside right center", title=title)
 
 
 def over_folds(table: pd.DataFrame, keys: list[str], **more: tuple[str, str]) -> pd.DataFrame:

@@ -47,14 +47,6 @@ def find_filesets(pattern: str | Path, bgen_sample: str | Path | None = None) ->
     return [_complete(path, bgen_sample) for path in paths if path.exists()]
 
 
-def count_variants(fileset: Fileset) -> int:
-    """Count a PLINK fileset's records without parsing them."""
-    if fileset.genotypes.suffix == ".bed":
-        return _count_lines(fileset.variants)
-    with fileset.genotypes.open("rb") as stream:
-        return int.from_bytes(stream.read(7)[3:], "little")
-
-
 def check_bed(fileset: Fileset) -> tuple[int, int]:
     """Check that a .bed fits its .bim and .fam, and return the numbers of variants and people."""
     path = fileset.genotypes

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pgenlib
 
-from crosspgs.errors import InputError
 from crosspgs.genotypes.bed import encode_calls
+from crosspgs.genotypes.filesets import Fileset
+from crosspgs.genotypes.inspection import has_dosages, pgen_error
 from crosspgs.genotypes.kernels import DOSAGE_MISSING, DOSAGE_UNIT
 from crosspgs.genotypes.metadata import read_samples, read_variants
 
@@ -44,7 +45,7 @@ class PgenFile:
         self._local = threading.local()
         self.has_dosages = False
         self.read(np.array([self.n_variants - 1]))  # Finds a file that is cut short.
-        self.has_dosages = _has_dosages(path, len(records))
+        self.has_dosages = has_dosages(path, len(records))
 
     def read(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return rows of .bed bytes or 16-bit dosages, and which are the variants asked for."""
@@ -52,11 +53,8 @@ class PgenFile:
         try:
             parts = [self._read(variants[at : at + step]) for at in range(0, len(variants), step)]
         except RuntimeError as error:
-            raise InputError(
-                f"{self.path}: cannot be read with {self.variants_path.name} and "
-                f"{self.samples_path.name} ({str(error).strip()}). A file is cut short or belongs "
-                "to another set: copy them again."
-            ) from None
+            fileset = Fileset(self.path, self.variants_path, self.samples_path)
+            raise pgen_error(fileset, error) from None
         return np.concatenate(parts), np.arange(len(variants))
 
     def _read(self, variants: np.ndarray) -> np.ndarray:
@@ -86,24 +84,3 @@ def _ref_from_ids(records: pd.DataFrame) -> str | None:
         if (named.to_numpy() == some[columns].to_numpy()).all(axis=1).mean() > 0.9:
             return order
     return None
-
-
-def _has_dosages(path: Path, n_records: int) -> bool:
-    """Tell from the header's record types, which pgenlib does not expose."""
-    with path.open("rb") as stream:
-        header = stream.read(12)
-        mode, control = header[2], header[11]
-        if mode < 0x10:  # Fixed-width records.
-            return mode > 2
-        if not 4 <= control & 15 < 8:  # Record types too narrow for the dosage bits.
-            return False
-        blocks = range(0, n_records, 1 << 16)
-        stream.seek(8 * len(blocks), 1)
-        for start in blocks:
-            size = min(1 << 16, n_records - start)
-            if (np.frombuffer(stream.read(size), np.uint8) & 0x60).any():
-                return True
-            lengths, allele_counts = (control & 3) + 1, control >> 4 & 3
-            flags = (size + 7) // 8 if control >> 6 == 3 else 0
-            stream.seek(size * (lengths + allele_counts) + flags, 1)
-    return False

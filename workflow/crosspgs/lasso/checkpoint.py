@@ -2,10 +2,8 @@
 
 import hashlib
 import logging
-import shutil
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +16,6 @@ log = logging.getLogger(__name__)
 
 INTERVAL = 60.0  # Seconds between writes. A quicker fit writes nothing.
 Cell = tuple[int, int]  # A trait and a weighting.
-
-
-@contextmanager
-def checkpoints_for(output: str | Path) -> Iterator[Path]:
-    """Yield a hidden folder beside `output`, which is removed once the work succeeds."""
-    folder = Path(output).with_name(f".{Path(output).name}.checkpoints")
-    yield folder
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 class Checkpoint:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from crosspgs.errors import NotEstimableError
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
-from crosspgs.lasso.budget import DEFAULT_MEMORY_MB, share_out
+from crosspgs.lasso.budget import share_out
 from crosspgs.lasso.problem import Problem
 from crosspgs.lasso.reference import reference_path
+from crosspgs.lasso.route import Route
 from crosspgs.lasso.solver import Solver
 from crosspgs.lasso.validation import Fit, Validation
 from crosspgs.threads import thread_pool
@@ -38,17 +38,6 @@ class Training:
     offset: np.ndarray | None = None  # n
     factors: np.ndarray | None = None  # A penalty factor for each variant of the file.
     filtered: bool = True  # Drop the variants that are too rare or too often missing in this set.
-
-
-@dataclass(frozen=True)
-class Route:
-    """How to solve. `glum_python`, an interpreter that has glum, selects the reference route."""
-
-    early_stop: bool = True
-    glum_python: Path | None = None
-    threads: int | None = None
-    memory_mb: float = DEFAULT_MEMORY_MB
-    checkpoints: Path | None = None
 
 
 def fit_validated(
@@ -112,7 +101,7 @@ def _check_size(training: Training) -> None:
         weights = training.weightings[part]
         least = MIN_PEOPLE + training.covariates.shape[1] if name == "fitting" else 2
         if (n := np.count_nonzero(weights, axis=0).min()) < least:
-            raise NotEstimableError(f"{n} {name} people, where {least} are needed")
+            raise NotEstimableError(f"too few {name} people: {n}, where {least} are needed")
         y = training.traits[part]
         if training.binomial and not ((y.T @ weights > 0) & ((1 - y).T @ weights > 0)).all():
             raise NotEstimableError(f"no cases, or no controls, among the {name} people")

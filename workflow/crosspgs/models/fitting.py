@@ -17,7 +17,8 @@ from crosspgs.cohort.values import parse_covariate, parse_numbers
 from crosspgs.errors import InputError, NotEstimableError
 from crosspgs.folders import versions
 from crosspgs.genotypes.opening import Genotypes
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.lasso.validation import Fit
 from crosspgs.models.stored import Model, weights_table
 from crosspgs.seeds import stream

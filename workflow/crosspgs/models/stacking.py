@@ -9,7 +9,8 @@ import numpy as np
 from crosspgs.cohort.covariates import orthonormal_basis
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.weights import Weights, apply_weights, weighted_sum
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 
 # What the shares are before the tuning people have their say, and how far they may plausibly move.
 _EXPECTED = {"spike_slab": 0.7, "pretrained": 0.15, "everyone": 0.15}

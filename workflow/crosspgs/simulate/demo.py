@@ -13,15 +13,33 @@ from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.subset import read_calls
 from crosspgs.seeds import stream
 
-LABELS = {"EUR": "EUR", "AFR": "AFR", "ADMIX": "AMR"}  # From the model's populations.
+LABELS = {
+    "EUR": "EUR",
+    "AFR": "AFR",
+    "ADMIX": "AMR",
+    "ASIA": "EAS",
+}  # From the model's populations.
+REFERENCE_SIZE = 200  # Further people from each, for the map. The biobank has no EAS.
 
 
-def simulate_phenotypes(genotypes: Genotypes, seed: int) -> pd.DataFrame:
-    """Return ancestry, age, sex and four traits for the people of complete `genotypes`."""
-    rng, n = stream(seed, "demo traits"), genotypes.n_samples
-    ancestry = genotypes.samples["IID"].str.split("_").str[0].map(LABELS)
-    groups = pd.Index(LABELS.values()).get_indexer(ancestry)
-    panel = Panel(genotypes, Layout(np.arange(n), groups))
+def population_sizes(biobank: dict[str, int]) -> dict[str, int]:
+    """Return how many people to simulate from each of the model's populations."""
+    return {name: biobank.get(label, 0) + REFERENCE_SIZE for name, label in LABELS.items()}
+
+
+def split_cohorts(genotypes: Genotypes) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return IID and ancestry of the biobank's people and of the reference's, indexed by row."""
+    names = genotypes.samples["IID"]
+    table = pd.DataFrame({"IID": names, "ancestry": names.str.split("_").str[0].map(LABELS)})
+    in_reference = table.groupby("ancestry").cumcount() < REFERENCE_SIZE
+    return table[~in_reference], table[in_reference]
+
+
+def simulate_phenotypes(genotypes: Genotypes, people: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Add age, sex and four traits for some people of complete `genotypes`."""
+    rng, n = stream(seed, "demo traits"), len(people)
+    groups = pd.Index(LABELS.values()).get_indexer(people["ancestry"])
+    panel = Panel(genotypes, Layout(people.index.to_numpy(), groups))
     eur, afr = np.minimum(panel.sums, 2 * panel.called - panel.sums)[:2] / (2 * panel.called[:2])
 
     def genetic(candidates: np.ndarray, count: int, group: int = 0) -> np.ndarray:
@@ -34,13 +52,12 @@ def simulate_phenotypes(genotypes: Genotypes, seed: int) -> pd.DataFrame:
     age, male = rng.integers(40, 70, n) - 3 * (groups > 0), rng.random(n) < 0.47
     shared, only_afr = (eur > 0.05) & (afr > 0.05), (eur < 0.001) & (afr > 0.1)
     noise = rng.normal(size=(4, n))
-    height = 0.6 * genetic(shared, 400) + 0.8 * noise[0]
+    height = 0.45 * genetic(shared, 400) + 0.89 * noise[0] - 0.9 * (groups == 2)
     mcv = 0.55 * genetic(only_afr, 6, group=1) + 0.25 * genetic(shared, 40) + 0.85 * noise[1]
+    mcv -= 1.0 * (groups == 1)
     asthma = 0.55 * genetic(shared, 30) + 0.83 * noise[2] - 0.2 * male - 0.01 * (age - 55)
     bmi = 0.4 * genetic(shared, 400) + 0.9 * noise[3]
     table = {
-        "IID": genotypes.samples["IID"],
-        "ancestry": ancestry,
         "age": age,
         "sex": np.where(male, "M", "F"),
         "height": np.round(163 + 13 * male - 0.1 * (age - 55) + 6.5 * height, 1),
@@ -50,20 +67,24 @@ def simulate_phenotypes(genotypes: Genotypes, seed: int) -> pd.DataFrame:
         "asthma": (asthma > np.quantile(asthma, 0.75)).astype(int),
         "bmi": np.round(27 + 0.8 * male + 4 * bmi, 1),
     }
-    return pd.DataFrame(table)
+    return people.assign(**table)
 
 
-def write_with_missing_calls(genotypes: Genotypes, out: Path, seed: int) -> None:
-    """Copy the genotypes with 0.5% of calls missing, and 10% in one person of every 500."""
-    rng, n = stream(seed, "demo calls"), genotypes.n_samples
-    rates = np.where(rng.random(n) < 0.002, 0.1, 0.005).astype(np.float32)
+def write_with_missing_calls(
+    genotypes: Genotypes, people: pd.DataFrame, out: Path, seed: int
+) -> None:
+    """Copy some people with 0.5% of calls missing, and 10% in one person of every 500."""
+    rng = stream(seed, "demo calls")
+    rates = np.where(rng.random(len(people)) < 0.002, 0.1, 0.005).astype(np.float32)
 
     def blocks() -> Iterator[np.ndarray]:
-        for calls in read_calls(genotypes, np.arange(n), np.arange(genotypes.n_variants)):
+        for calls in read_calls(
+            genotypes, people.index.to_numpy(), np.arange(genotypes.n_variants)
+        ):
             calls[rng.random(calls.shape, np.float32) < rates] = -9
             yield encode_calls(calls)
 
-    write_bed(out, blocks(), genotypes.variants, genotypes.samples["IID"])
+    write_bed(out, blocks(), genotypes.variants, people["IID"])
 
 
 def array_variants(genotypes: Genotypes) -> list[str]:

@@ -13,7 +13,8 @@ from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.weights import Weights
 from crosspgs.lasso.budget import share_out
 from crosspgs.lasso.design import Design
-from crosspgs.lasso.validated import Route, Training, usable_variants
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, usable_variants
 from crosspgs.progress import progress
 from crosspgs.sparse_bayes.chains import BLOCK, Chains
 from crosspgs.threads import thread_pool

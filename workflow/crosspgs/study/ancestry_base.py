@@ -14,14 +14,15 @@ from crosspgs.cohort.covariates import independent_columns
 from crosspgs.cohort.folds import Split, shuffle_within, validation_fifth
 from crosspgs.cohort.people import People
 from crosspgs.cohort.transforms import Step, apply_transform, learn_transform
-from crosspgs.errors import InputError
+from crosspgs.errors import InputError, NotEstimableError
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.matching import match_variants
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.plink import Plink, ProgramError
-from crosspgs.genotypes.weights import Weights
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.genotypes.weights import Weights, weighted_sum
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.seeds import stream
 from crosspgs.threads import thread_pool
 
@@ -139,4 +140,8 @@ class BaseCohort:
         training = Training(
             *people, self.y[base, None], covariates, weights, bool(self.split.binary)
         )
-        return [fit_validated(self.genotypes, training, variants, route)[0][0]]
+        try:
+            return [fit_validated(self.genotypes, training, variants, route)[0][0]]
+        except NotEstimableError as error:
+            log.warning('"%s" has no LASSO score: %s.', self.split.trait, error)
+            return [weighted_sum([], [])]

@@ -65,21 +65,6 @@ def simulate_pve(repetitions: list[int], scale: float, seed: int) -> pd.DataFram
     return pd.DataFrame(rows).assign(scaled_down=scale < 1, simulated=True)
 
 
-def summarise_pve(table: pd.DataFrame) -> pd.DataFrame:
-    """Return each scenario's and model's mean PVE, its spread over repetitions, and mean MSE."""
-    keys = table.columns.drop(["repetition", "pve", "mse"]).tolist()
-    grouped = table.groupby(keys, sort=False)
-    ends = {name: grouped["pve"].quantile(q) for name, q in (("low", 0.025), ("high", 0.975))}
-    means = grouped.agg(
-        pve=("pve", "mean"),
-        se=("pve", "sem"),
-        sd=("pve", "std"),
-        mse=("mse", "mean"),
-        repetitions=("pve", "size"),
-    )
-    return means.assign(**ends).reset_index()
-
-
 def _repeat(
     architecture: Architecture, base: list[int], target: list[int], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

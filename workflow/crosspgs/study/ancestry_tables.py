@@ -1,14 +1,13 @@
-"""The ancestry-score study's rows for one trait and base, and the cohorts' places on the map."""
+"""The ancestry-score study's rows for one trait and base."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from crosspgs.ancestry.stored import AncestryMap
 from crosspgs.association.thresholding import THRESHOLDS
 from crosspgs.errors import NotEstimableError
 from crosspgs.evaluate.variance_explained import f_statistic
@@ -23,7 +22,6 @@ _COLUMNS = {
     "summary": "type transform n n_base f_statistic n_tested n_significant lambda_gc threshold n_variants reason",
     "gwas_points": "chrom pos log10_p expected",
 }
-_BINS, _MIN_PER_BIN = 45, 5
 
 
 def trait_tables(
@@ -54,39 +52,6 @@ def trait_tables(
     }
 
 
-def map_positions(
-    ancestry_map: AncestryMap, cohorts: dict[str, tuple[np.ndarray, np.ndarray]], majority: str
-) -> pd.DataFrame:
-    """Return binned densities of each cohort's PCs and majority flags, and the map's groups."""
-    groups, populations = (ancestry_map.description[key] for key in ("groups", "populations"))
-    pcs = next(iter(cohorts.values()))
-    centre = np.nanmean(pcs[0][pcs[1]], axis=0)
-    nearest = min(groups, key=lambda group: np.linalg.norm(group["mean"] - centre), default={})
-    within = [each for each in populations if each["group"] == nearest.get("name")]
-    views = [("everyone", (0, min(1, len(centre) - 1)), groups)]
-    views.append((majority, _separating(within, len(centre)), within or [nearest] * bool(nearest)))
-    rows = []
-    for cohort, (pcs_of_all, in_majority) in cohorts.items():
-        for view, axes, marked in views:
-            label = {"cohort": cohort, "view": view, "pc_x": axes[0] + 1, "pc_y": axes[1] + 1}
-            points = pcs_of_all[:, axes] if view == "everyone" else pcs_of_all[in_majority][:, axes]
-            rows += [label | row for row in _densities(points[~np.isnan(points[:, 0])])]
-            for each in marked:
-                (x, y), (width, height) = (np.take(each[key], axes) for key in ("mean", "sd"))
-                rows.append(
-                    label
-                    | {
-                        "group": each["name"],
-                        "x": x,
-                        "y": y,
-                        "width": 4 * width,
-                        "height": 4 * height,
-                    }
-                )
-    columns = "cohort view pc_x pc_y group x y width height share"
-    return pd.DataFrame(rows).reindex(columns=columns.split())
-
-
 def _or_reason(rows: Callable[[], Iterable[Row]]) -> list[Row]:
     try:
         return list(rows())
@@ -113,24 +78,3 @@ def _gwas_points(summary: pd.DataFrame) -> pd.DataFrame:
     ranked = summary.sort_values("log10_p", ascending=False)
     ranked["expected"] = -np.log10((np.arange(len(ranked)) + 0.5) / max(len(ranked), 1))
     return pd.concat([ranked[:5000], ranked[5000 :: len(ranked) // 5000 + 1]])
-
-
-def _separating(populations: list[Row], n_pcs: int) -> tuple[int, int]:
-    """Return the two PCs on which the populations differ most, or else the third and fourth."""
-    if len(populations) < 2 or n_pcs < 2:
-        return max(min(2, n_pcs - 2), 0), min(3, n_pcs - 1)
-    means, sds = (np.array([each[key] for each in populations]) for key in ("mean", "sd"))
-    first, second = np.sort(np.argsort(-means.var(axis=0) / (sds**2).mean(axis=0))[:2])
-    return int(first), int(second)
-
-
-def _densities(points: np.ndarray) -> Iterator[Row]:
-    """Yield the share of people in each bin that holds several."""
-    if len(points) < 50:
-        return
-    ranges = np.quantile(points, [0.001, 0.999], axis=0).T.round(1) + [-0.1, 0.1]  # noqa: RUF005
-    counts, xs, ys = np.histogram2d(*points.T, int(min(_BINS, len(points) ** 0.5 / 2)), ranges)
-    width, height = xs[1] - xs[0], ys[1] - ys[0]
-    for i, j in np.argwhere(counts >= _MIN_PER_BIN):
-        place = {"x": xs[i] + width / 2, "y": ys[j] + height / 2, "width": width, "height": height}
-        yield place | {"share": float(f"{counts[i, j] / len(points):.1g}")}

@@ -18,7 +18,8 @@ from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.panel import Panel
 from crosspgs.genotypes.weights import weighted_sum
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.lasso.validation import Fit
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Fitter:
         ratio: int = 9,
     ) -> list[FoldScores]:
         """Fit the `majority` for all `minorities`, or any other composition for one of them."""
-        sets = TrainingSets(people, split, minorities[0], fold, ratio, seed)
+        sets = TrainingSets(people, split, fold, seed, minorities[0], ratio)
         if composition == "majority":
             return self._fit_majority(sets, minorities)
         if composition == "size_series":

@@ -8,18 +8,8 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from crosspgs.cohort.selection import select_traits
-from crosspgs.errors import InputError, suggest
-
-TABLES = (
-    "metrics",
-    "accuracy",
-    "size_series",
-    "genotyped_metrics",
-    "decomposition",
-    "score_variance",
-    "counts",
-)
+TABLES = """metrics accuracy comparisons recommendations calibration distance stack spike_slab size_series
+    genotyped_metrics decomposition score_variance counts""".split()  # noqa: SIM905
 
 
 def slug(name: str) -> str:
@@ -36,21 +26,10 @@ class ReweightingPlan:
 
     config: dict[str, Any]
 
-    def __post_init__(self) -> None:
-        names = [trait["name"] for trait in self.traits.values()]
-        for name in self.config["reweighting"]["supplement_traits"] or []:
-            if name not in names:
-                raise InputError(
-                    f'config: supplement trait "{name}" is not a trait. {suggest(name, names)}'
-                )
-
     @cached_property
-    def traits(self) -> dict[str, dict[str, str]]:
-        """Each trait's name and type, by slug."""
-        traits = self.config["traits"]
-        if "trait_selection" in self.config:
-            traits = select_traits(traits, self.config["trait_selection"])
-        return {slug(trait["name"]): trait for trait in traits}
+    def traits(self) -> dict[str, dict[str, Any]]:
+        """Each trait's entry in the config, by slug."""
+        return {slug(trait["name"]): trait for trait in self.config["traits"]}
 
     @cached_property
     def minorities(self) -> dict[str, int]:
@@ -74,21 +53,57 @@ class ReweightingPlan:
             job["ratio"] = self.config["reweighting"]["majority_per_minority"]
         return {**job, "gammas": self.gammas(composition)[part]}
 
-    def fit_files(self, trait: str, variants: str) -> Iterator[str]:
-        """Yield the outputs of a trait's fitting jobs, on `all` or on `genotyped` variants."""
-        study, first = self.config["reweighting"], next(iter(self.minorities))
-        chosen = study["supplement_traits"]
-        in_supplements = chosen is None or self.traits[trait]["name"] in chosen
-        if variants == "genotyped" and not (study["genotyped_variants"] and in_supplements):
-            return
+    def paper_files(self, trait: str, fold: int | str, variants: str = "all") -> Iterator[str]:
+        """Yield the outputs of the paper's strategies in one fold, on `all` or `genotyped` variants."""
+        folder, first = _folder(trait, variants, fold), next(iter(self.minorities))
         jobs = list(product(self.minorities, ("minority", "dual")))
-        if variants == "all" and study["size_series"]:
-            jobs.append((first, "size_series"))
-        if variants == "all" and study["dual_all"] and in_supplements:
+        if (
+            variants == "all"
+            and self.config["reweighting"]["dual_all"]
+            and self._in_supplements(trait)
+        ):
             jobs.append((first, "dual_all"))
-        for fold in range(1, study["folds"] + 1):
-            folder = f"results/reweighting/traits/{trait}/{variants}/fold{fold}"
-            yield f"{folder}/majority.npz"
-            for minority, composition in jobs:
-                for part in range(len(self.gammas(composition))):
-                    yield f"{folder}/{minority}/{composition}.{part}.npz"
+        yield f"{folder}/majority.npz"
+        for minority, composition in jobs:
+            for part in range(len(self.gammas(composition))):
+                yield f"{folder}/{minority}/{composition}.{part}.npz"
+
+    def fold_files(self, trait: str, fold: int) -> Iterator[str]:
+        """Yield the outputs of all the strategies in one fold. Fold 0 gives the final models."""
+        yield from self.paper_files(trait, fold)
+        if self.config["reweighting"]["recommended"]:
+            yield f"{_folder(trait, 'all', fold)}/recommended.npz"
+
+    def test_files(self, trait: str) -> Iterator[str]:
+        """Yield all that is tested on all variants."""
+        for fold in range(1, self.config["reweighting"]["folds"] + 1):
+            yield from self.fold_files(trait, fold)
+            if self.config["reweighting"]["size_series"]:
+                yield f"{_folder(trait, 'all', fold)}/{next(iter(self.minorities))}/size_series.0.npz"
+        if self.traits[trait]["scoring_files"]:
+            yield f"results/reweighting/traits/{trait}/outside.npz"
+
+    def genotyped_files(self, trait: str) -> Iterator[str]:
+        """Yield all that is tested on the genotyped variants."""
+        if self.config["reweighting"]["genotyped_variants"] and self._in_supplements(trait):
+            for fold in range(1, self.config["reweighting"]["folds"] + 1):
+                yield from self.paper_files(trait, fold, "genotyped")
+
+    @property
+    def n_jobs(self) -> int:
+        """How many jobs fit, evaluate and store."""
+        final = self.config["reweighting"]["final_models"]
+        return 1 + sum(
+            1
+            + len([*self.test_files(trait), *self.genotyped_files(trait)])
+            + final * (1 + len([*self.fold_files(trait, 0)]))
+            for trait in self.traits
+        )
+
+    def _in_supplements(self, trait: str) -> bool:
+        chosen = self.config["reweighting"]["supplement_traits"]
+        return chosen is None or self.traits[trait]["name"] in chosen
+
+
+def _folder(trait: str, variants: str, fold: int | str) -> str:
+    return f"results/reweighting/traits/{trait}/{variants}/fold{fold}"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crosspgs.evaluate.variance_explained import pve
 from crosspgs.genotypes.opening import Genotypes
-from crosspgs.lasso.validated import Route
+from crosspgs.lasso.route import Route
 from crosspgs.seeds import stream
 from crosspgs.simulate.traits import choose_causal, dichotomise, draw_trait
 from crosspgs.study.simulation_strategies import Strategies

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from crosspgs.errors import InputError, suggest
+from crosspgs.study.cohort_plan import Size
 
 STDPOPSIM_MAPS = ("HapMapII_GRCh37", "HapMapII_GRCh38", "DeCodeSexAveraged_GRCh38")
 PUBLISHED_SIZES = {"length_mb": 62, "n_majority": 18_000, "n_test": 2_000}
@@ -54,9 +55,15 @@ class SimulationPlan:
         }
 
     @property
-    def genotype_mb(self) -> float:
-        """The size of the .bed, at about 3,000 variants per Mb."""
-        return self.config["length_mb"] * 3000 * sum(self.population_sizes.values()) / 4e6
+    def size(self) -> Size:
+        """The genotypes' dimensions, at about 3,000 variants per Mb."""
+        return Size(sum(self.population_sizes.values()), round(self.config["length_mb"] * 3000))
+
+    @property
+    def n_jobs(self) -> int:
+        """How many jobs simulate and fit."""
+        draws = len(self.config["n_minority"]) * self.config["n_samples"]
+        return len(self.segments) + 2 + len(self.architectures) * draws * len(self.trait_batches)
 
     @property
     def architectures(self) -> dict[str, dict[str, Any]]:

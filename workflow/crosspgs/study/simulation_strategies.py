@@ -10,7 +10,8 @@ import numpy as np
 from crosspgs.cohort.regression import risk
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.weights import Weights, apply_weights, weighted_sum
-from crosspgs.lasso.validated import Route, Training, fit_validated
+from crosspgs.lasso.route import Route
+from crosspgs.lasso.validated import Training, fit_validated
 from crosspgs.lasso.validation import Fit
 from crosspgs.models.stacking import Tuning, refit_pretrained
 from crosspgs.sparse_bayes.fitting import fit_spike_slab

@@ -2,8 +2,7 @@ from crosspgs.study.figure_plan import simulation_figures
 from crosspgs.study.simulation_plan import SimulationPlan
 
 simulation = settings["reweighting_simulation"]
-with plain_errors():
-    simulation_plan = SimulationPlan(simulation)
+simulation_plan = SimulationPlan(simulation)
 genetic_map = simulation["genetic_map"] or []
 
 if simulation_plan.downloads_map:
@@ -24,6 +23,7 @@ if simulation_plan.downloads_map:
 
 
 rule simulate_segment:
+    """Simulate one piece of chromosome 20."""
     input:
         genetic_map=genetic_map,
     output:
@@ -45,6 +45,7 @@ rule simulate_segment:
 
 
 rule join_segments:
+    """Join the pieces into one .bed."""
     input:
         [
             plink_files(f"results/reweighting_simulation/segments/{number}")
@@ -66,6 +67,7 @@ rule join_segments:
 
 
 rule fit_simulation:
+    """Fit and test every ρ and γ of some traits, on one draw of people."""
     input:
         genotypes=rules.join_segments.output,
         glum=glum,
@@ -75,9 +77,9 @@ rule fit_simulation:
         "results/logs/reweighting_simulation/{architecture}/n{n_minority}_s{sample}_b{batch}.log",
     conda:
         "../../envs/crosspgs.yaml"
-    threads: fit_threads(simulation_plan.genotype_mb)
+    threads: simulation_plan.size.threads
     resources:
-        mem_mb=scaled(fit_memory(simulation_plan.genotype_mb)),
+        mem_mb=scaled(simulation_plan.size.fit_mb(16)),
         runtime=scaled(240),
     params:
         settings=lambda wildcards: simulation_plan.fit_settings(
@@ -91,6 +93,7 @@ rule fit_simulation:
 
 
 rule collect_gaps:
+    """Gather the gaps, and summarise them."""
     input:
         expand(
             rules.fit_simulation.output,
@@ -111,24 +114,6 @@ rule collect_gaps:
         code=code("collect_gaps"),
     script:
         "../../scripts/collect_gaps.py"
-
-
-rule reproduction:
-    input:
-        summary=rules.collect_gaps.output.summary,
-    output:
-        "results/reproduction.md",
-    log:
-        "results/logs/reproduction.log",
-    localrule: True
-    conda:
-        "../../envs/crosspgs.yaml"
-    params:
-        simulation=simulation,
-        scaled_down=simulation_plan.scaled_down,
-        code=code("reproduction"),
-    script:
-        "../../scripts/reproduction.py"
 
 
 targets += rules.collect_gaps.output

@@ -1,4 +1,4 @@
-"""Tables of predictive gaps from the reweighting simulation."""
+"""Summaries of the two simulations."""
 
 import pandas as pd
 
@@ -28,3 +28,18 @@ def summarise_gaps(gaps: pd.DataFrame) -> pd.DataFrame:
     columns |= {"gain_se": ("gain", "sem"), "n_traits": ("gap", "size")}
     summary = by_trait.groupby(keys, dropna=False).agg(**columns)
     return summary.reset_index().assign(simulated=True)
+
+
+def summarise_pve(table: pd.DataFrame) -> pd.DataFrame:
+    """Return each scenario's and model's mean PVE, its spread over repetitions, and mean MSE."""
+    keys = table.columns.drop(["repetition", "pve", "mse"]).tolist()
+    grouped = table.groupby(keys, sort=False)
+    ends = {name: grouped["pve"].quantile(q) for name, q in (("low", 0.025), ("high", 0.975))}
+    means = grouped.agg(
+        pve=("pve", "mean"),
+        se=("pve", "sem"),
+        sd=("pve", "std"),
+        mse=("mse", "mean"),
+        repetitions=("pve", "size"),
+    )
+    return means.assign(**ends).reset_index()

@@ -1,0 +1,13 @@
+"""Write the offline report."""
+
+from pathlib import Path
+
+from crosspgs.files import atomic
+from crosspgs.jobs import job
+from crosspgs.report.page import render_report
+from crosspgs.tidy import read_table
+
+with job(snakemake), atomic(snakemake.output[0]) as page:
+    tables = {name: read_table(snakemake.input[name]) for name in snakemake.params.tables}
+    figures = {Path(path).stem: Path(path) for path in snakemake.input.figures}
+    page.write_text(render_report(tables, figures, snakemake.params.settings), "utf-8")

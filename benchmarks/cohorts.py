@@ -83,3 +83,20 @@ def phenotypes(bed: Path, n_causal: int, seed: int = 1, h2: float = 0.5) -> pd.D
     y += 0.3 * covariates["c0"]
     table = genotypes.samples[["IID"]].assign(pop=np.where(minority, "AFR", "EUR"), y=y)
     return table.assign(ill=(y > y.quantile(0.8)).astype(int)).join(covariates)
+
+
+def write_biobank_problem(out: Path, bed: Path, family: str, seed: int, n_causal: int) -> None:
+    """Write one trait, weights of 3 to 1, and the covariates with a group indicator."""
+    table = phenotypes(bed, n_causal, seed)
+    minority = table["pop"].eq("AFR").to_numpy()[:, None]
+    traits = table[["ill" if family == "binomial" else "y"]].to_numpy(float)
+    covariates = np.c_[minority, table.filter(regex=r"^c\d")]
+    weightings = np.where(minority, 3.0, 1.0)
+    np.savez(
+        out,
+        bed=str(bed),
+        family=family,
+        traits=traits,
+        weightings=weightings,
+        covariates=covariates,
+    )

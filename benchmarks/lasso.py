@@ -13,6 +13,7 @@ import click
 import numpy as np
 import pandas as pd
 
+from cohorts import cohort_file, write_biobank_problem
 from crosspgs import open_genotypes
 from crosspgs.environments import locked_python
 from crosspgs.genotypes.bed import decode_calls
@@ -25,7 +26,10 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" n
 
 @dataclass(frozen=True)
 class Case:
-    """One row of the benchmark. adelie fits every `stride`-th path of a grid."""
+    """One row of the benchmark. adelie fits every `stride`-th path of a grid.
+
+    The genotypes are `tenths` of chromosome 20, or else a `biobank` of people × variants.
+    """
 
     family: str = "gaussian"
     tenths: int = 1
@@ -33,6 +37,8 @@ class Case:
     n_gammas: int = 1
     n_causal: int = 100
     stride: int = 1
+    biobank: tuple[int, int] | None = None
+    n_lambdas: int = 70
 
 
 CASES = {
@@ -42,7 +48,8 @@ CASES = {
     "grid": Case(n_traits=6, n_gammas=16, stride=7),
     "linear-chromosome": Case(tenths=10),
     "logistic-chromosome": Case("binomial", tenths=10),
-    "grid-chromosome": Case(tenths=10, n_traits=6, n_gammas=16, stride=19),
+    "grid-chromosome": Case(tenths=10, n_traits=6, n_gammas=16, stride=31),
+    "biobank": Case(n_causal=10_000, biobank=(50_000, 90_000), n_lambdas=48),
 }
 
 
@@ -54,11 +61,12 @@ def objectives(
     used: np.ndarray,
     coef: np.ndarray,
 ) -> np.ndarray:
-    """Evaluate a path in plain numpy. `fixed` is λ × (intercept, covariate), `coef` λ × `used`."""
+    """Evaluate a path in plain numpy. `fixed` is λ × (intercept, covariates), `coef` λ × `used`."""
     genotypes = open_genotypes(str(problem["bed"]))
     source, rows = genotypes.read(used.astype(np.int64))
-    eta = coef @ decode_calls(source[rows], genotypes.n_samples).astype(float)
-    eta += fixed[:, :1] + np.outer(fixed[:, 1], problem["covariate"])
+    eta = fixed[:, :1] + fixed[:, 1:] @ problem["covariates"].T
+    for part in np.array_split(np.arange(len(used)), len(used) // 500 + 1):
+        eta += coef[:, part] @ decode_calls(source[rows[part]], genotypes.n_samples).astype(float)
     y, weights = problem["traits"][:, cell[0]], problem["weightings"][:, cell[1]]
     loss = (y - eta) ** 2 / 2 if problem["family"] == "gaussian" else np.logaddexp(0, eta) - y * eta
     return loss @ weights / weights.sum() + lambdas * np.abs(coef).sum(axis=1)
@@ -71,9 +79,14 @@ def measure(case: Case, seed: int, matrix: str, folder: Path) -> dict[str, float
     )
     gammas = np.linspace(0, 1.5, case.n_gammas) if case.n_gammas > 1 else np.array([0.5])
     seeds = [100 * seed + trait for trait in range(case.n_traits)]
-    write_problem(inputs, genotype_file(case.tenths), case.family, seeds, gammas, case.n_causal)
+    if case.biobank:
+        write_biobank_problem(inputs, cohort_file(*case.biobank), case.family, seed, case.n_causal)
+    else:
+        write_problem(inputs, genotype_file(case.tenths), case.family, seeds, gammas, case.n_causal)
     subprocess.run(
-        [sys.executable, HERE / "time_crosspgs.py", inputs, ours], check=True, env=ENVIRONMENT
+        [sys.executable, HERE / "time_crosspgs.py", inputs, ours, str(case.n_lambdas)],
+        check=True,
+        env=ENVIRONMENT,
     )
     seconds, peak_gb, grid = pickle.loads(ours.read_bytes())
     cells = list(np.ndindex(case.n_traits, case.n_gammas))[:: case.stride]
@@ -87,9 +100,10 @@ def measure(case: Case, seed: int, matrix: str, folder: Path) -> dict[str, float
         our_loss = objectives(
             problem, (t, k), path.lambdas, fixed, used, path.coef[used].toarray().T
         )
-        used, fixed = peer[f"used{number}"][1:] - 1, np.c_[peer[f"intercept{number}"], coef[:, 0]]
+        q = problem["covariates"].shape[1]
+        used, fixed = peer[f"used{number}"][q:] - q, np.c_[peer[f"intercept{number}"], coef[:, :q]]
         excess.append(
-            our_loss / objectives(problem, (t, k), path.lambdas, fixed, used, coef[:, 1:]) - 1
+            our_loss / objectives(problem, (t, k), path.lambdas, fixed, used, coef[:, q:]) - 1
         )
     our_time = seconds / (case.n_traits * case.n_gammas)
     peer_time = float(np.mean([peer[f"seconds{number}"] for number in range(len(cells))]))
@@ -117,7 +131,7 @@ def main(cases: tuple[str, ...], seeds: str, matrix: str) -> None:
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         # An untimed call fills the compilation cache.
         write_problem(Path(folder, "warm.npz"), genotype_file(1), "binomial", [0], np.zeros(1), 100)
-        warm_up = [sys.executable, str(HERE / "time_crosspgs.py"), "warm.npz", "warm.out"]
+        warm_up = [sys.executable, str(HERE / "time_crosspgs.py"), "warm.npz", "warm.out", "70"]
         subprocess.run(warm_up, check=True, cwd=folder)
         for name in cases or ("linear", "logistic"):
             for seed in map(int, seeds.split(",")):

@@ -49,5 +49,10 @@ def write_problem(
     traits = np.array(columns, float).T
     weightings = np.where(minority[:, None], 9.0**gammas, 1.0)
     np.savez(
-        out, bed=str(bed), family=family, traits=traits, weightings=weightings, covariate=minority
+        out,
+        bed=str(bed),
+        family=family,
+        traits=traits,
+        weightings=weightings,
+        covariates=minority[:, None],
     )

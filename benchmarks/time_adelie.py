@@ -7,21 +7,21 @@ import adelie
 import numpy as np
 
 problem, cells = np.load(sys.argv[1]), np.load(sys.argv[2])
-n = len(problem["covariate"])
-rows = np.fromfile(str(problem["bed"]), np.uint8, offset=3).reshape(-1, n // 4)
+n, q = problem["covariates"].shape
+rows = np.memmap(str(problem["bed"]), np.uint8, "r", offset=3).reshape(-1, n // 4)
 calls = np.array([2, 0, 1, 0], np.int8)[np.arange(256)[:, None] >> [0, 2, 4, 6] & 3]
 dtype = np.float32 if sys.argv[3] == "dense" else np.float64
 if sys.argv[3] == "dense":
-    dense = np.empty((len(rows) + 1, n), dtype)
-    dense[0] = problem["covariate"]
-    for j, row in enumerate(rows, 1):
+    dense = np.empty((len(rows) + q, n), dtype)
+    dense[:q] = problem["covariates"].T
+    for j, row in enumerate(rows, q):
         dense[j] = calls[row].ravel()
     matrix = adelie.matrix.dense(dense.T, n_threads=2)
 else:
     store = adelie.io.snp_unphased(f"{sys.argv[4]}.snpdat")
     store.write(calls[rows].reshape(-1, n).T, n_threads=2)
     store.read()
-    covariate = np.asfortranarray(problem["covariate"][:, None], dtype)
+    covariate = np.asfortranarray(problem["covariates"], dtype)
     parts = [adelie.matrix.dense(covariate), adelie.matrix.snp_unphased(store, n_threads=2)]
     matrix = adelie.matrix.concatenate(parts, axis=1, n_threads=2)
 
@@ -30,12 +30,12 @@ for cell, ((t, k), lambdas) in enumerate(zip(cells["cells"], cells["lambdas"], s
     weights = problem["weightings"][:, k] / problem["weightings"][:, k].sum()
     family = getattr(adelie.glm, str(problem["family"]))
     loss = family(problem["traits"][:, t].astype(dtype), weights=weights.astype(dtype), dtype=dtype)
-    penalty = np.append(0, np.ones(len(rows))).astype(dtype)
+    penalty = np.append(np.zeros(q), np.ones(len(rows))).astype(dtype)
     options = {"n_threads": 2, "early_exit": False, "progress_bar": False}
     start = time.perf_counter()
     state = adelie.grpnet(matrix, loss, penalty=penalty, lmda_path=lambdas.astype(dtype), **options)
     seconds = time.perf_counter() - start
-    used = np.union1d([0], state.betas.indices)
+    used = np.union1d(np.arange(q), state.betas.indices)
     fit = {"seconds": seconds, "used": used, "coef": state.betas[:, used].toarray()}
     results.update({f"{name}{cell}": value for name, value in fit.items()})
     results[f"intercept{cell}"] = state.intercepts

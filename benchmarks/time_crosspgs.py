@@ -15,10 +15,10 @@ paths = lasso_grid(
     open_genotypes(str(problem["bed"])),
     problem["traits"],
     problem["weightings"],
-    covariates=problem["covariate"],
+    covariates=problem["covariates"],
     family=str(problem["family"]),
     threads=2,
-    n_lambdas=70,
+    n_lambdas=int(sys.argv[3]),
 )
 seconds = time.perf_counter() - start
 status = Path("/proc/self/status").read_text()

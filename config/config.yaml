@@ -35,6 +35,8 @@ reweighting:
   genotyped_variants: results/demo/genotyped.txt
   supplement_traits: [mcv]
 
+ancestry_score: {gwas: builtin}  # The default, plink2, takes a minute longer over asthma.
+
 reweighting_simulation:
   length_mb: 1.5
   n_majority: 3600

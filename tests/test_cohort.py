@@ -45,8 +45,9 @@ def test_each_planted_fault_is_dropped_and_counted(tmp_path, rng):
     people = {"exclude": str(tmp_path / "out.txt")}
     cohort = cohort_config(tmp_path / "p.csv", covariates=["age", "sex"], pcs=2, people=people)
     people, flow = check_people(open_genotypes(tmp_path / "g.bed"), cohort, Plink(), 1)
-    assert set(range(n)) - set(people.samples) - {1, 3} == {0, 10, 20, 30, 40, 50, 60}
-    assert flow.groupby("step", sort=False)["dropped"].sum().tolist() == [0, 1, 1, 1, 1, 1, 1, 2]
+    assert set(range(n)) - set(people.samples) - {1, 3} == {0, 10, 20, 40, 50, 60}
+    assert flow.groupby("step", sort=False)["dropped"].sum().tolist() == [0, 1, 1, 1, 1, 1, 2]
+    assert people.group_names[people.groups[people.samples == 30]] == "other"
     assert people.covariate_names.tolist() == ["age", "sex", "PC1", "PC2", "sex × PC1", "sex × PC2"]
 
 

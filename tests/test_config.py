@@ -42,7 +42,7 @@ def test_mistakes_are_named(old, new, message):
         resolve_config(yaml.safe_load(STUDY.replace(old, new)))
 
 
-@pytest.mark.parametrize("name", ["config.yaml", "published.yaml"])
+@pytest.mark.parametrize("name", ["config.yaml", "published.yaml", "study.yaml"])
 def test_our_own_configs_are_valid(name):
     assert resolve_config(yaml.safe_load((ROOT / "config" / name).read_text()))["seed"] == 1
 
@@ -50,7 +50,7 @@ def test_our_own_configs_are_valid(name):
 def test_the_reference_page_has_every_key():
     def keys(schema):
         for name, rule in schema.get("properties", {}).items():
-            yield from keys(rule) if "properties" in rule else [name]
+            yield from [*keys(rule), *keys(rule.get("items", {}))] or [name]
 
     page = (ROOT / "config" / "README.md").read_text()
     assert [key for key in keys(load_schema()) if f"{key}`" not in page] == []

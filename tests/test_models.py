@@ -86,7 +86,7 @@ def test_a_version_1_model_opens_whole():
 def test_damaged_and_newer_models_are_refused(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "stored" / "model-1", tmp_path / "m")
     (folder / "weights.tsv").write_text((folder / "weights.tsv").read_text()[:150])
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match="not a whole crosspgs model"):
         load_model(folder)
     facts = json.loads((folder / "model.json").read_text()) | {"format_version": 99}
     (folder / "model.json").write_text(json.dumps(facts))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crosspgs import lasso_path, load_model
-from twins import assess, crosspgs, glum_path, random_calls, random_trait, write_genotypes
+from twins import assess, blurred, crosspgs, glum_path, random_calls, random_trait, write_genotypes
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
@@ -33,3 +33,13 @@ def test_the_snpnet_example(tmp_path, data):
     crosspgs("fit", *arguments, "--out", tmp_path / "m")
     score = load_model(tmp_path / "m").description["validation"]["score"]
     assert score == pytest.approx(0.2706, abs=5e-5)
+
+
+def test_a_lasso_on_dosages_matches_glum_on_the_same_dosages(tmp_path, rng):
+    calls = blurred(rng, random_calls(rng, 500, 200, missing=0.02))
+    genotypes, y = write_genotypes(tmp_path / "g.pgen", calls), random_trait(rng, calls)
+    ours = lasso_path(genotypes, y, n_lambdas=41)
+    expected = [
+        assess(each, calls, y)[0][0] for each in glum_path(genotypes, y, lambdas=ours.lambdas[::10])
+    ]
+    np.testing.assert_allclose(assess(ours, calls, y)[0][::10], expected, rtol=1e-6)

@@ -1,6 +1,7 @@
 """The cohort study's splits, training sets and fits."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from crosspgs.cohort.variants import Variants
 from crosspgs.evaluate.reweighting import Evaluation
 from crosspgs.lasso.route import Route
 from crosspgs.lasso.validated import Training, fit_validated
+from crosspgs.study.recommending import Recommender
 from crosspgs.study.reweighting import Fitter
 from twins import imputed, random_calls, random_trait, write_genotypes
 
@@ -24,7 +26,17 @@ def people(rng):
     groups = rng.permutation(np.repeat([0, 1, 2], [1300, 100, 100]))
     age, sex = rng.integers(40, 70, N).astype(float), rng.integers(0, 2, N).astype(float)
     names = np.array(["EUR", "AFR", "EAS"])
-    return People(np.arange(N), groups, names, np.c_[age, sex], np.array(["age", "sex"]), age, sex)
+    return People(
+        np.arange(N),
+        groups,
+        names,
+        np.c_[age, sex],
+        np.array(["age", "sex"]),
+        age,
+        sex,
+        np.array([2, 2, 0]),
+        np.arange(P),
+    )
 
 
 @pytest.fixture
@@ -36,7 +48,9 @@ def calls(rng):
 def fitter(tmp_path, calls, people):
     frequencies = np.array([np.nanmean(calls[people.groups == g], axis=0) / 2 for g in range(3)])
     maf = np.minimum(frequencies, 1 - frequencies)
-    variants = Variants(maf, np.maximum(maf, maf[0]) >= 0.01, np.repeat([1, 2], P // 2))
+    variants = Variants(
+        maf, np.maximum(maf, maf[0]) >= 0.01, np.repeat([1, 2], P // 2), np.ones(P, bool)
+    )
     return Fitter(write_genotypes(tmp_path / "g.bed", calls), variants, Route())
 
 
@@ -56,8 +70,8 @@ def test_folds_are_even_within_groups_and_case_status(people, rng):
     for group, status in np.ndindex(3, 2):
         stratum = (people.groups == group) & (y == status)
         assert np.ptp(np.bincount(folds.folds[stratum], minlength=6)[1:]) <= 1
-        assert abs(folds.held_out[0, stratum].sum() - (folds.folds[stratum] != 1).sum() / 5) <= 1
-    assert not (folds.held_out & (folds.folds == np.c_[1:6])).any()
+        assert abs(folds.held_out[1, stratum].sum() - (folds.folds[stratum] != 1).sum() / 5) <= 1
+    assert not (folds.held_out[1:] & (folds.folds == np.c_[1:6])).any()
 
 
 def test_matching_is_exact_on_sex_and_near_on_age(rng):
@@ -70,7 +84,7 @@ def test_matching_is_exact_on_sex_and_near_on_age(rng):
 
 
 def test_training_sets_avoid_the_test_fold_and_nest(people, rng):
-    sets = TrainingSets(people, split(people, rng.normal(size=N)), 1, 2, 9, 1)
+    sets = TrainingSets(people, split(people, rng.normal(size=N)), fold=2, seed=1)
     dual, series = sets.members("dual"), sets.size_series()
     assert np.bincount(people.groups[dual]).tolist() == [720, 80]
     assert sets.held_out[dual].sum() == 160
@@ -99,6 +113,39 @@ def test_the_test_folds_trait_values_reach_no_fit(fitter, people, calls, rng, co
         np.testing.assert_array_equal(honest.values, other.values)
 
 
+def recommend(fitter, people, folds, fold=1):
+    earlier = run(fitter, people, folds, "majority", fold, minorities=(1, 2))
+    for minority, composition in product((1, 2), ("minority", "dual")):
+        earlier += run(fitter, people, folds, composition, fold, minorities=(minority,))
+    return earlier + Recommender(fitter, TrainingSets(people, folds, fold, 1), earlier).run()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_test_folds_trait_values_reach_no_recommended_score(fitter, people, calls, rng, binary):
+    folds = split(people, random_trait(rng, calls, binary), binary)
+    spoilt = replace(folds, y=np.where(folds.folds == 1, 1 - folds.y, folds.y))
+    both = [recommend(fitter, people, each) for each in (folds, spoilt)]
+    assert (
+        sum(each.label["training"] == "recommended" and each.values.any() for each in both[0]) == 2
+    )
+    for honest, other in zip(*both, strict=True):
+        np.testing.assert_array_equal(honest.values, other.values)
+        np.testing.assert_array_equal(honest.weights, other.weights)
+
+
+def test_a_real_trait_is_predicted_and_a_permuted_one_has_no_winner(fitter, people, calls, rng):
+    y = random_trait(rng, calls)
+    for trait, real in ((y, True), (rng.permutation(y), False)):
+        folds = split(people, trait)
+        scores = [each for fold in range(1, 6) for each in recommend(fitter, people, folds, fold)]
+        tables = Evaluation(people, folds, 1).tables(scores, [])
+        answers = tables["recommendations"]
+        assert answers["group"].tolist() == ["AFR", "EUR", "EAS"]
+        assert ((answers["low"] > 0) == real).all()
+        assert real or not answers["winner"].any()
+        assert tables["stack"]["share"].min() >= 0
+
+
 def test_one_majority_fit_serves_each_minority_as_its_own_would(fitter, people, calls, rng):
     folds = split(people, random_trait(rng, calls))
     together = run(fitter, people, folds, "majority", minorities=(1, 2))
@@ -115,9 +162,9 @@ def test_scores_predict_and_their_parts_add_up(fitter, people, calls, rng, per_c
     for each in scores:
         np.testing.assert_allclose(each.values[1:5].sum(axis=0), each.values[0], atol=1e-9)
         np.testing.assert_allclose(each.values[5:].sum(axis=0), each.values[0], atol=1e-9)
-    accuracy = Evaluation(people, folds).tables(scores, [])["accuracy"]
-    assert accuracy["n"].tolist() == [100, 1300] * 2
-    assert 0.4 < accuracy["accuracy"][1] < 0.55  # The heritability is 0.5.
+    accuracy = Evaluation(people, folds, 1).tables(scores, [])["accuracy"]
+    assert accuracy["n"].tolist() == [100, 100, 1300, 1300]
+    assert 0.4 < accuracy["accuracy"][2] < 0.55  # The heritability is 0.5.
 
 
 def test_a_group_with_three_cases_is_missing_with_its_reason(fitter, people, calls, rng):
@@ -126,7 +173,7 @@ def test_a_group_with_three_cases_is_missing_with_its_reason(fitter, people, cal
     y[people.sex == 0] = np.nan  # A one-sex trait, too.
     folds = split(people, y, binary=True)
     scores = [s for name in ("majority", "minority") for s in run(fitter, people, folds, name)]
-    metrics = Evaluation(people, folds).tables(scores, [])["metrics"]
+    metrics = Evaluation(people, folds, 1).tables(scores, [])["metrics"]
     assert metrics["partial_r2"].notna().tolist() == [False, True, False, False]
     assert (metrics["partial_r2"].isna() == (metrics["reason"] != "")).all()
 

@@ -1,6 +1,5 @@
-"""The workflow, run as users run it, from a copy of the repository that tests may edit."""
+"""The workflow, run as users run it."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -9,67 +8,13 @@ import zipfile
 
 import numpy as np
 import pytest
-import yaml
 
 from conftest import ROOT
+from crosspgs import load_model
+from crosspgs.report.page import safe_count
 from crosspgs.tidy import read_table
-from twins import random_calls, random_trait, write_genotypes
-
-TRAIT = "=LDL (mmol/L); $x$"
-STUDY = {
-    "cohort": {
-        "genotypes": "my data/chr{chrom}.bed",
-        "phenotypes": "my data/p.csv",
-        "covariates": ["age", "sex"],
-        "pcs": 2,
-        "ancestry": {"column": "pop", "majority": "EUR", "minorities": ["AFR"]},
-    },
-    "traits": [{"name": TRAIT, "type": "quantitative"}],
-    "reweighting": {"gammas": [0, 1], "folds": 2},
-}
-
-
-class Study:
-    def __init__(self, folder):
-        self.folder, self.library = folder / "a study", folder / "clone" / "workflow"
-        for name in ("workflow", "scripts", "envs", "config"):
-            shutil.copytree(ROOT / name, folder / "clone" / name)
-        rng = np.random.default_rng(1)
-        calls = random_calls(rng, 900, 200, missing=0.002)
-        (self.folder / "my data").mkdir(parents=True)
-        for chrom, part in enumerate(np.hsplit(calls, 2), 1):
-            ids = write_genotypes(self.folder / f"my data/chr{chrom}.bed", part, chrom).samples
-        self.table = ids.assign(
-            pop=rng.choice(["EUR", "AFR"], 900, p=[0.75, 0.25]),
-            age=rng.integers(40, 70, 900),
-            sex=rng.choice(["M", "F"], 900),
-            **{TRAIT: random_trait(rng, calls)},
-        )
-        self.table.to_csv(self.folder / "my data/p.csv", index=False)
-
-    def run(self, *arguments, config=STUDY, fails=False):
-        (self.folder / "study.yaml").write_text(yaml.safe_dump(config))
-        command = [sys.executable, "-m", "crosspgs", "run", *arguments, "--configfile=study.yaml"]
-        environment = os.environ | {"PYTHONPATH": str(self.library)}
-        done = subprocess.run(
-            command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False
-        )
-        assert bool(done.returncode) == fails, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    def pending(self, **options):
-        """Return the rules that would run."""
-        output = self.run("--dry-run", **options)
-        return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
-
-    def pending_after_edit(self, module):
-        path = self.library / "crosspgs" / module
-        original = path.read_text()
-        path.write_text(original + "\nEDITED = True\n")
-        try:
-            return self.pending()
-        finally:
-            path.write_text(original)
+from studies import STUDY, TRAIT, Study
+from twins import crosspgs
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +41,7 @@ def test_a_second_run_does_nothing(study):
 
 
 def test_a_change_to_a_figure_reruns_it_alone(study):
-    assert study.pending_after_edit("figures/lehmann_fig3.py") == {"lehmann_fig3"}
+    assert study.pending_after_edit("figures/lehmann_fig3.py") == {"lehmann_fig3", "html_report"}
 
 
 def test_a_change_to_the_solver_reruns_the_fits(study):
@@ -136,7 +81,11 @@ def test_bad_input_stops_before_any_job(tmp_path):
 
 def test_the_glum_route_and_split_gammas_give_the_same_metrics(study, tmp_path):
     other, table = Study(tmp_path), "results/reweighting/metrics.tsv"
-    reweighting = STUDY["reweighting"] | {"gammas_per_job": 1, "size_series": False}
+    reweighting = STUDY["reweighting"] | {
+        "gammas_per_job": 1,
+        "size_series": False,
+        "recommended": False,
+    }
     other.run(table, config=STUDY | {"lasso": {"solver": "glum"}, "reweighting": reweighting})
     ours, theirs = (read_table(each.folder / table) for each in (study, other))
     both = theirs.merge(ours, on=["training", "gamma", "fold", "test_group"])
@@ -155,5 +104,93 @@ def test_the_wheel_carries_the_workflow(tmp_path):
     simulation |= {"n_traits": 2, "n_samples": 1, "rhos": [0.7], "gammas": [0, 1]}
     config = {"analyses": ["reweighting_simulation"], "reweighting_simulation": simulation}
     study.run("lehmann_fig2", config=config)
-    assert len(read_table(study.folder / "results/reweighting_simulation/gaps.tsv")) == 2 * 3 * 2
+    assert len(read_table(study.folder / "results/reweighting_simulation/gaps.tsv")) == 2 * 6 * 2
     assert (study.folder / "results/figures/lehmann_fig2.pdf").exists()
+
+
+def test_final_models_carry_no_path_and_score_the_cohort(study, tmp_path):
+    [folder] = (study.folder / "results/models").iterdir()
+    names = read_table(folder / "models.tsv")["model"].tolist()
+    assert {
+        "majority_AFR",
+        "dual_gamma1_AFR",
+        "everyone",
+        "recommended_AFR",
+        "recommended_EUR",
+    } <= set(names)
+    model = load_model(folder / "recommended_AFR")
+    assert model.description["training"]["n_training"] == 900
+    assert model.description["provenance"]["config"]["reweighting"]["folds"] == 2
+    assert "my data" not in (folder / "recommended_AFR/model.json").read_text()
+    genotypes = study.folder / "my data/chr{chrom}.bed"
+    crosspgs(
+        "score",
+        "--model",
+        *(folder / name for name in names),
+        "--genotypes",
+        genotypes,
+        "--out",
+        tmp_path / "s",
+    )
+    assert read_table(tmp_path / "s").iloc[:, 1:].corrwith(study.table[TRAIT]).min() > 0.55
+
+
+def test_the_report_opens_with_the_answer_and_gives_nobody_away(study):
+    page = re.sub(r'base64,[^"]*', "", (study.folder / "results/report.html").read_text())
+    assert (
+        page.index('id="answer"')
+        < page.index('id="figures"')
+        < page.index('id="people"')
+        < page.index('id="methods"')
+    )
+    assert "$x$ &lt;b&gt;" in page
+    assert not re.search(r"\bid\d|my data|https?:|<script", page)
+    assert not re.search(r">(1?[1-9]|[12]0)<", page)
+    assert [safe_count(n) for n in (0, 1, 20, 21, 1234)] == ["0", "few", "few", "30", "1,230"]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@pytest.mark.parametrize("width", [500, 1300])
+def test_the_report_in_a_browser(study, tmp_path, width):
+    (tmp_path / "probe.html").write_text(
+        f"""<iframe src="{(study.folder / "results/report.html").as_uri()}" width={width} onload="
+        const page = contentDocument, images = [...page.images];
+        document.title = [images.length > 5, images.every(image => image.naturalWidth > 0),
+            page.documentElement.scrollWidth <= {width},
+            page.querySelector('tbody th').innerText.endsWith('<b>')]"></iframe>"""
+    )
+    flags = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --dump-dom"
+    command = [
+        "chromium",
+        *flags.split(),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={tmp_path}",
+    ]
+    dom = subprocess.run(
+        [*command, tmp_path / "probe.html"], capture_output=True, text=True, check=True, timeout=120
+    )
+    assert "<title>true,true,true,true</title>" in dom.stdout
+
+
+def test_it_works_as_a_snakemake_module(study):
+    lines = [
+        'configfile: "study.yaml"',
+        "module pgs:",
+        f'    snakefile: "{study.library / "Snakefile"}"',
+        "    config: config",
+        "use rule * from pgs as pgs_*",
+    ]
+    study.command()
+    (study.folder / "Own.smk").write_text("\n".join(lines) + "\n")
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "-s",
+        "Own.smk",
+        "-c1",
+        "-f",
+        "pgs_lehmann_table1",
+    ]
+    done = subprocess.run(command, cwd=study.folder, capture_output=True, text=True, check=False)
+    assert "1 of 1 steps (100%) done" in done.stderr, done.stderr

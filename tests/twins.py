@@ -120,3 +120,28 @@ def crosspgs(*arguments):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
+
+
+def copy_of(prefix, out, people=slice(None), variants=slice(None), change=None):
+    """Copy part of a .bed fileset. `change(calls, bim)` may edit both in place."""
+    calls = read_matrix(open_genotypes(prefix))[people][:, variants]
+    options = {"sep": r"\s+", "header": None, "dtype": str}
+    bim = pd.read_csv(f"{prefix}.bim", **options).iloc[variants].reset_index(drop=True)
+    if change:
+        change(calls, bim)
+    write_genotypes(
+        out, calls, ids=pd.read_csv(f"{prefix}.fam", **options)[1].iloc[people].tolist()
+    )
+    bim.to_csv(out.with_suffix(".bim"), sep="\t", header=False, index=False)
+    return open_genotypes(out)
+
+
+def swap_alleles(calls, bim, chosen):
+    calls[:, chosen] = 2 - calls[:, chosen]
+    bim.loc[chosen, [4, 5]] = bim.loc[chosen, [5, 4]].to_numpy()
+
+
+def flip_strands(bim, chosen):
+    bim.loc[chosen, [4, 5]] = bim.loc[chosen, [4, 5]].map(
+        dict(zip("ACGT", "TGCA", strict=True)).get
+    )

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +88,12 @@ def run(snakemake_args: tuple[str, ...]) -> None:
 
     All arguments go to Snakemake, which by default uses every core and most of the memory.
     """
+    from crosspgs.config import load_config
+
+    words = [part for word in snakemake_args for part in word.split("=", 1)]
+    for flag, path in pairwise(words):
+        if flag in ("--configfile", "--configfiles"):
+            load_config(path)  # Snakemake would show a mistake in it as a traceback.
     command = [sys.executable, "-m", "snakemake"]
     elsewhere = any(word.startswith(("--profile", "--executor")) for word in snakemake_args)
     if not elsewhere and "SNAKEMAKE_PROFILE" not in os.environ:

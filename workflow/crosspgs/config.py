@@ -38,11 +38,13 @@ def load_schema() -> Config:
 def load_config(path: str | Path) -> Config:
     """Read a config file. YAML would let a repeated key silently replace the first."""
     try:
-        text = Path(path).read_bytes()
+        text = Path(path).read_text("utf-8")
         _refuse_repeats(yaml.compose(text, yaml.SafeLoader))
         config = yaml.safe_load(text)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: Snakemake reads only UTF-8. Save it in that encoding.") from None
     except yaml.YAMLError as error:
         raise InputError(
             f"{path}: {' '.join(str(error).split())[:300]} Indent with spaces, and put quotes around "

@@ -163,10 +163,8 @@ class Evaluation:
         # Bins within the minorities and within the rest, or the majority would fill them all.
         outer = groups > 0
         bins = np.zeros(len(members), int)
-        for side, first in ((~outer, 0), (outer, 10)):
-            bins[side] = (
-                first + quantile_bins(distances[side]) // (1 + (first == 0)) if side.any() else 0
-            )
+        for side, first, merged in ((~outer, 0, 4), (outer, 10, 2)):
+            bins[side] = first + quantile_bins(distances[side]) // merged
         for number, chosen in enumerate((bins == each for each in np.unique(bins)), 1):
             indicators = groups[chosen, None] == np.unique(groups[chosen])
             baseline = self._fit_baseline(members[chosen], indicators)

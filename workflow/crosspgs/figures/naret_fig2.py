@@ -47,5 +47,7 @@ def draw(table: pd.DataFrame) -> Figure:
             axes.legend(title="Map (± 2 SD)", loc="center left", bbox_to_anchor=(1, 0.5))
     if table.empty:
         say(grid[0, 0], "Too few people to draw")
-    figure.colorbar(shade, ax=grid, label="Share of the people in a bin", shrink=0.7)
+    figure.colorbar(
+        shade, ax=grid, label="Share of the people in a bin", shrink=0.7, format="{x:g}"
+    )
     return figure

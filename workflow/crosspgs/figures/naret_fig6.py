@@ -27,9 +27,7 @@ def draw(table: pd.DataFrame) -> Figure:
     parts += [(f"Base: everyone. Within {wrapped(group, 16)}", rows) for group, rows in within]
     width = max(2.6, 0.6 + 0.75 * table["trait"].nunique())
     columns = 2 if width < 6 else 1
-    figure, grid = panels(
-        -(-len(parts) // columns), columns, size=(width, 2.0), margin=2.2, sharey=True
-    )
+    figure, grid = panels(-(-len(parts) // columns), columns, size=(width, 2.0), margin=2.2)
     for axes in grid.flat[len(parts) :]:
         axes.remove()
     for axes, (title, rows) in zip(grid.flat, parts, strict=False):

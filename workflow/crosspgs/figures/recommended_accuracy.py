@@ -9,7 +9,7 @@ from crosspgs.figures.theme import TRAINING_COLOURS, label_grid, panels, say
 
 def make_table(accuracy: pd.DataFrame) -> pd.DataFrame:
     """Return each strategy in its own minority."""
-    return accuracy[accuracy["test_group"] == accuracy["minority"]]
+    return accuracy.query("test_group == minority and training != 'dual_all'")
 
 
 def draw(table: pd.DataFrame) -> Figure:

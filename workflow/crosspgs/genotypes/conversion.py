@@ -55,7 +55,7 @@ def _import_flags(path: Path, n_samples: int, sample: Path) -> list[object]:
     fields = [name for name in ("HDS", "DS", "GP") if f"##FORMAT=<ID={name}," in header]
     dosage = [f"dosage={name}" for name in fields[:1]]
     flag = "--bcf" if path.suffix == ".bcf" else "--vcf"
-    return [flag, path.absolute(), *dosage, "--vcf-half-call", "m", "--idspace-to", "_"]
+    return [flag, path.absolute(), *dosage, "--vcf-half-call", "m"]
 
 
 def _describe(source: Fileset) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crosspgs.errors import InputError
+from crosspgs.genotypes.ids import bgen_has_ids
 
 BED_MAGIC = b"\x6c\x1b\x01"
 _COMPANIONS = {
@@ -80,9 +81,7 @@ def _complete(path: Path, bgen_sample: str | Path | None) -> Fileset:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Give the path of a {formats}.")
     if path.suffix == ".bgen":
-        beside = path.with_suffix(".sample"), path.with_suffix("").with_suffix(".sample")
-        found = next((option for option in beside if option.is_file()), path)
-        return Fileset(path, path, Path(bgen_sample or found))
+        return Fileset(path, path, Path(bgen_sample or _sample_file(path)))
     if path.name.endswith(_FOREIGN):
         return Fileset(path, path, path)
     if path.suffix not in _COMPANIONS:
@@ -94,3 +93,17 @@ def _complete(path: Path, bgen_sample: str | Path | None) -> Fileset:
             raise InputError(f"{options[0]}: no such file. It must lie beside {path.name}.")
         companions.append(present[0])
     return Fileset(path, *companions)
+
+
+def _sample_file(bgen: Path) -> Path:
+    """Return the .sample of the same name, else the BGEN if it has IDs, else the nearest name's."""
+    for option in (bgen.with_suffix(".sample"), bgen.with_suffix("").with_suffix(".sample")):
+        if option.is_file():
+            return option
+    # UK Biobank's are named as the BGEN, and then with the number of people.
+    alike = [
+        path
+        for path in bgen.parent.glob("*.sample")
+        if path.stem.startswith(f"{bgen.stem}_") or bgen.stem.startswith(f"{path.stem}_")
+    ]
+    return alike[0] if len(alike) == 1 and not bgen_has_ids(bgen) else bgen

@@ -52,14 +52,21 @@ def _listed_ids(path: Path) -> Ids:
     return [(fields[0], fields[1]) if has_fid else ("0", fields[0]) for fields in people]
 
 
+def bgen_has_ids(path: Path) -> bool:
+    """Tell from the last bit of a BGEN's header."""
+    with path.open("rb") as stream:
+        stream.seek(int.from_bytes(stream.read(8)[4:], "little") + 3)
+        return stream.read(1) >= b"\x80"
+
+
 def _bgen_ids(path: Path) -> Ids:
+    if not bgen_has_ids(path):
+        raise InputError(
+            f"{path}: holds no IDs. Put {path.with_suffix('.sample').name} beside it, or name the "
+            ".sample file with --bgen-sample (bgen_sample in a config)."
+        )
     with path.open("rb") as stream:
         _, header_bytes, _, n_samples = struct.unpack("<4I", stream.read(16))
-        stream.seek(header_bytes)
-        if not struct.unpack("<3I", stream.read(12))[0] >> 31:
-            raise InputError(
-                f"{path}: holds no IDs. Put {path.with_suffix('.sample').name} beside it, or name "
-                "the .sample file with --bgen-sample (bgen_sample in a config)."
-            )
+        stream.seek(header_bytes + 12)
         names = (stream.read(*struct.unpack("<H", stream.read(2))) for _ in range(n_samples))
         return [("0", name.decode(errors="replace")) for name in names]

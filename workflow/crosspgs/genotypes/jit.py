@@ -9,7 +9,7 @@ import numba
 import numba.np.arrayobj  # Every cached kernel refers to it.
 import numpy as np
 from llvmlite import binding
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.core.runtime import rtsys
 from numpy.typing import DTypeLike
 
@@ -30,7 +30,7 @@ def _kernel_cache() -> str:
     Unlike cluster nodes would race for numba's file names in one folder, and numba does not
     notice when a kernel changes that is called from another file.
     """
-    key = hashlib.sha256(f"{_enabled} {numba.__version__}".encode())
+    key = hashlib.sha256(f"{_enabled} {numba.__version__} {np.__version__}".encode())
     for path in sorted(Path(__file__).parents[1].glob("*/*.py")):
         source = path.read_bytes()
         if b"@kernel" in source or b"@intrinsic" in source:
@@ -38,17 +38,30 @@ def _kernel_cache() -> str:
     return str(Path(_SETTINGS.CACHE_DIR or cache_folder(), "kernels", key.hexdigest()[:16]))
 
 
-class _KernelCache(FunctionCache):
-    """numba's cache, in our folder, loaded without the half second of setting up its compiler."""
+class _Locator(UserProvidedCacheLocator):
+    """Our folder, whose name vouches for the source: it serves any copy of the same release."""
 
     folder = _kernel_cache()
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        users_folder, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, self.folder
-        try:
-            super().__init__(function)
-        finally:
-            _SETTINGS.CACHE_DIR = users_folder
+    def get_cache_path(self) -> str:
+        return self.folder
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> "_Locator":
+        return cls(py_func, py_file)
+
+
+class _Files(CompileResultCacheImpl):
+    _locator_classes = (_Locator,)
+
+
+class _KernelCache(FunctionCache):
+    """numba's cache, in our folder, loaded without the half second of setting up its compiler."""
+
+    _impl_class = _Files
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)

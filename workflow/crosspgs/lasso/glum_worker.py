@@ -15,8 +15,9 @@ from pandas_plink import read_plink1_bin
 
 def read_counts(request: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return people × variants A1 counts with missing calls at the mean, and the means."""
-    calls = read_plink1_bin(str(request["bed"]), ref="a0", verbose=False).data
-    counts = np.array(calls[:, request["variants"]][request["samples"]], np.float64)
+    if not (counts := request["dosages"]).size:
+        calls = read_plink1_bin(str(request["bed"]), ref="a0", verbose=False).data
+        counts = np.array(calls[:, request["variants"]][request["samples"]], np.float64)
     means = np.nansum(counts, axis=0) / np.maximum(np.isfinite(counts).sum(axis=0), 1)
     return np.where(np.isnan(counts), means, counts), means
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from crosspgs.environments import WORKFLOW_ROOT, locked_python
 from crosspgs.errors import ConvergenceError, InputError
+from crosspgs.genotypes.kernels import DOSAGE_MISSING, DOSAGE_UNIT
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.subset import write_subset
 from crosspgs.lasso.problem import Problem
@@ -37,10 +38,15 @@ def reference_path(
 ) -> None:
     """Hand glum's solutions to `watcher`, one λ at a time, until it returns a number."""
     variants = np.flatnonzero(np.isfinite(problem.factors))
-    _check_limits(genotypes, len(problem.samples), len(variants))
+    _check_limits(len(problem.samples), len(variants))
     with tempfile.TemporaryDirectory() as folder:
         bed, samples, rows = genotypes.files[0].path, problem.samples, variants
-        if len(genotypes.files) > 1 or bed.suffix != ".bed":
+        dosages = np.empty((0, 0))
+        if genotypes.has_dosages:  # pandas-plink reads hard calls only.
+            source, places = genotypes.read(variants)
+            dosages = source[np.ix_(places, samples)].T
+            dosages = np.where(dosages == DOSAGE_MISSING, np.nan, dosages / DOSAGE_UNIT)
+        elif len(genotypes.files) > 1 or bed.suffix != ".bed":
             bed = Path(folder, "calls.bed")
             samples, rows = np.arange(len(samples)), np.arange(len(rows))
             write_subset(bed, genotypes, problem.samples, variants)
@@ -49,6 +55,7 @@ def reference_path(
         np.savez(
             request,
             bed=str(bed),
+            dosages=dosages,
             samples=samples,
             variants=rows,
             y=problem.traits[:, trait],
@@ -64,11 +71,7 @@ def reference_path(
         _relay([python, "-I", worker, request], variants, genotypes, watcher)
 
 
-def _check_limits(genotypes: Genotypes, n_people: int, n_variants: int) -> None:
-    if genotypes.has_dosages:
-        raise InputError(
-            "The glum route reads hard calls only. Use the default solver for dosages."
-        )
+def _check_limits(n_people: int, n_variants: int) -> None:
     if n_variants > MAX_VARIANTS or n_people * n_variants > MAX_CALLS:
         raise InputError(
             f"{n_people:,} people × {n_variants:,} variants is too large for the glum route, whose "

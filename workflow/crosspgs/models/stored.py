@@ -43,7 +43,9 @@ class Model:
                 write_table(self.path, staged / "path.tsv", digits=17)
             if self.map:
                 self.map.save(staged / "map")
-            write_scoring_file(self.weights, facts, name or staged.name, staged / "pgs_catalog.txt")
+            write_scoring_file(
+                self.weights, facts, name or facts["trait"], staged / "pgs_catalog.txt"
+            )
             write_plink_score(self.weights, staged / "plink2.score")
 
 

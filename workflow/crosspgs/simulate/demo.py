@@ -52,7 +52,7 @@ def simulate_phenotypes(genotypes: Genotypes, people: pd.DataFrame, seed: int) -
     age, male = rng.integers(40, 70, n) - 3 * (groups > 0), rng.random(n) < 0.47
     shared, only_afr = (eur > 0.05) & (afr > 0.05), (eur < 0.001) & (afr > 0.1)
     noise = rng.normal(size=(4, n))
-    height = 0.45 * genetic(shared, 400) + 0.89 * noise[0] - 0.9 * (groups == 2)
+    height = 0.45 * genetic(shared, 400) + 0.89 * noise[0] + 0.6 * (groups == 1)
     mcv = 0.55 * genetic(only_afr, 6, group=1) + 0.25 * genetic(shared, 40) + 0.85 * noise[1]
     mcv -= 1.0 * (groups == 1)
     asthma = 0.55 * genetic(shared, 30) + 0.83 * noise[2] - 0.2 * male - 0.01 * (age - 55)

@@ -48,7 +48,7 @@ def covariate_columns(settings: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class FinalModels:
-    """Stores one trait's models. With a map, each recommended one is calibrated for its group."""
+    """Stores one trait's models. With a map, each recommended one is calibrated too."""
 
     genotypes: Genotypes
     people: People
@@ -84,22 +84,20 @@ class FinalModels:
         if self.map is None or label["training"] != "recommended":
             return model
         try:
-            added = self._calibrate(
-                weights, self.people.group_names.tolist().index(label["minority"])
-            )
+            added = self._calibrate(weights)
         except NotEstimableError as error:
             log.warning("The model for %s has no calibration: %s.", label["minority"], error)
             return model
         return replace(model, description=description | added, map=self.map)
 
-    def _calibrate(self, weights: Weights, group: int) -> dict[str, Any]:
-        """Learn the PCAS on the fitting people, and calibrate on the group's tuning people."""
+    def _calibrate(self, weights: Weights) -> dict[str, Any]:
+        """Learn the PCAS on the fitting people, and calibrate on the tuning people of all groups."""
         assert self.mapped_pcs is not None
         people, split, pcs = self.people, self.split, self.mapped_pcs[self.people.samples]
         known, binary = (split.folds > 0) & ~np.isnan(pcs[:, 0]), bool(split.binary)
         base, tuning = (
             known & ~split.held_out[0],
-            known & split.held_out[0] & (people.groups == group),
+            known & split.held_out[0],
         )
         pcas = fit_pcas(split.y[base], pcs[base], people.given[base], binary=binary)
         pgs = apply_weights(self.genotypes, people.samples, [weights])[0]

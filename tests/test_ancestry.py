@@ -81,7 +81,7 @@ def test_allele_order_and_strand_do_not_matter(tmp_path, folder, stored, whole, 
     other = project(
         load_map(stored), copy_of(folder / "hapmap3", tmp_path / "h.bed", change=scramble)
     )
-    np.testing.assert_allclose(other.pcs, whole.pcs, atol=1e-8)
+    np.testing.assert_allclose(other.pcs, whole.pcs, atol=1e-5)
 
 
 def test_another_build_without_rsids_is_refused(tmp_path, folder, stored):

@@ -11,6 +11,8 @@ import pytest
 from crosspgs.genotypes.gram import GramBlocks
 from crosspgs.genotypes.layout import Layout
 from crosspgs.genotypes.panel import Panel
+from crosspgs.genotypes.products import apply_effects
+from crosspgs.genotypes.transposed import apply_dense
 from crosspgs.threads import Workers
 from twins import blurred, imputed, random_calls, write_genotypes
 
@@ -41,6 +43,19 @@ def test_products(tmp_path, seed):
         rounded, every = np.floor(x[groups == group] * 63 + 0.5) / 63, np.arange(len(panel))
         np.testing.assert_allclose(panel.gram(every, every, span), rounded.T @ rounded)
         np.testing.assert_allclose(panel.sums[group], np.nansum(calls[groups == group], axis=0))
+
+
+@pytest.mark.parametrize(("n", "p"), [(1, 5), (1030, 2100), (2500, 40)])
+def test_dense_scores_of_everyone(tmp_path, rng, n, p):
+    calls = random_calls(rng, n, p, missing=0.03)
+    genotypes, variants = write_genotypes(tmp_path / "g.bed", calls), rng.integers(0, p, p)
+    effects, if_missing, x = rng.normal(size=(5, p)), rng.normal(size=(3, p)), calls[:, variants].T
+    for scores, gaps in (
+        apply_dense(genotypes, variants, effects, if_missing, Workers(2)),
+        apply_effects(genotypes, None, variants, effects, if_missing, Workers(2)),
+    ):
+        np.testing.assert_allclose(scores, effects @ np.nan_to_num(x), atol=1e-6 * p**0.5)
+        np.testing.assert_allclose(gaps, if_missing @ np.isnan(x), atol=1e-10)
 
 
 def test_gram_blocks_follow_a_changing_set(tmp_path):

@@ -13,6 +13,7 @@ from crosspgs.genotypes.matching import match_variants
 from crosspgs.genotypes.opening import Genotypes
 from crosspgs.genotypes.products import apply_effects
 from crosspgs.genotypes.relationship import standard_scales
+from crosspgs.genotypes.transposed import apply_dense
 from crosspgs.records import Record
 from crosspgs.threads import thread_pool
 
@@ -73,7 +74,10 @@ def project(
         effects = weights * (signs * standard_scales(2 * frequencies))
         means = 2 * np.where(signs > 0, frequencies, 1 - frequencies)
         if_missing = np.vstack([effects * means, weights * design])
-        scores, gaps = apply_effects(genotypes, None, rows, effects, if_missing, workers)
+        if genotypes.has_dosages:
+            scores, gaps = apply_effects(genotypes, None, rows, effects, if_missing, workers)
+        else:
+            scores, gaps = apply_dense(genotypes, rows, effects, if_missing, workers)
     # A person's own gaps are spread over the genome, so each PC can make up for them alone.
     filled, lost = np.split(gaps.T, 2, axis=1)
     kept = np.where(found * (1 - lost.mean(axis=1, keepdims=True)) < MIN_COVERAGE, np.nan, 1 - lost)

@@ -147,8 +147,9 @@ def combine(
     """Add Xβ over people `start` to `stop` to `out`; `effects` is len(out) × variants."""
     tile, factors = _scratch(out, DEPTH, STRIPE), np.zeros((len(out), DEPTH))
     tile[:] = 0
-    for block in range(start, stop, 16 * STRIPE):
-        end = min(block + 16 * STRIPE, stop)
+    people = STRIPE * max(1, 16 // len(out))  # Their scores stay in the first-level cache, or near.
+    for block in range(start, stop, people):
+        end = min(block + people, stop)
         for j in range(0, len(rows), DEPTH):
             height = min(DEPTH, len(rows) - j)
             for k in range(len(out)):

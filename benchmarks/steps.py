@@ -54,7 +54,10 @@ def _command(folder: Path, *words: object) -> tuple[float, float]:
     start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     path = f"{os.environ['PATH']}{os.pathsep}{Path(sys.executable).parent}"
     # A fresh parent, since a child starts with its parent's peak.
-    watch = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); open('peak', 'w').write(str(r.getrusage(-1).ru_maxrss))"
+    watch = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        "open('peak', 'w').write(str(r.getrusage(-1).ru_maxrss))"
+    )
     subprocess.run(
         [sys.executable, "-S", "-c", watch, *map(str, words)],
         cwd=folder,

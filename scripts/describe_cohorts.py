@@ -14,7 +14,7 @@ from crosspgs.tidy import write_table
 
 with job(snakemake) as threads, thread_pool(threads) as workers:
     params, files, output = snakemake.params, snakemake.input, snakemake.output
-    ancestry_map, cohorts = load_map(params.map), [People.load(path) for path in files.people]
+    ancestry_map, cohorts = load_map(files.map), [People.load(path) for path in files.people]
     mapped = [Projection.load(path).pcs for path in files.mapped]
     write_table(
         map_positions(ancestry_map, cohorts, mapped).assign(simulated=params.simulated),

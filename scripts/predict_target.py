@@ -19,4 +19,4 @@ with fitting_job(snakemake) as route, thread_pool(route.threads):
         prediction, summary, np.load(files.own_pcs), heritability
     ).items():
         write_table(table, output[name])
-    store_model(prediction, load_map(params.map), params.settings, output.model)
+    store_model(prediction, load_map(files.map), params.settings, output.model)

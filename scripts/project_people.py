@@ -8,6 +8,6 @@ from crosspgs.tidy import write_table
 
 with job(snakemake) as threads:
     genotypes = open_genotypes(**snakemake.params.genotypes)
-    projection = project(load_map(snakemake.params.map), genotypes, threads=threads)
+    projection = project(load_map(snakemake.input.map), genotypes, threads=threads)
     projection.save(snakemake.output.projection)
     write_table(projection.summary(), snakemake.output.counts)

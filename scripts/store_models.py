@@ -13,7 +13,7 @@ from crosspgs.threads import thread_pool
 with job(snakemake) as threads, thread_pool(threads):
     params, files = snakemake.params, snakemake.input
     cohort = open_genotypes(**params.genotypes), People.load(files.people), Split.load(files.split)
-    on_map = (load_map(params.map), Projection.load(files.mapped).pcs) if params.map else ()
+    on_map = (load_map(files.map), Projection.load(files.mapped).pcs) if files.map else ()
     FinalModels(*cohort, params.settings, *on_map).save(
         load_scores(files.scores), snakemake.output[0]
     )

@@ -98,8 +98,10 @@ def test_tiny_p_values_keep_their_order():
     "text",
     [
         "#CHROM\tPOS\tID\tREF\tALT\tA1\tTEST\tOR\tLOG(OR)_SE\tP\n23\t9\trs1\tA\tG\tG\tADD\t1.6487213\t.1\t1e-400\n23\t9\trs1\tA\tG\tG\tage\t2\t.1\t.5",
-        "SNP CHR BP ALLELE1 ALLELE0 BETA SE P_BOLT_LMM_INF P_BOLT_LMM\nrs1 23 9 G A .5 .1 0.5 1.0E-400",
-        "CHROM GENPOS ID ALLELE0 ALLELE1 TEST BETA SE LOG10P\nX 9 rs1 A G ADD .5 .1 400\nX 10 rs2 A G ADD NA NA NA",
+        "SNP CHR BP ALLELE1 ALLELE0 BETA SE P_BOLT_LMM_INF P_BOLT_LMM\nrs1 23 9 G A .5 .1 "
+        "0.5 1.0E-400",
+        "CHROM GENPOS ID ALLELE0 ALLELE1 TEST BETA SE LOG10P\nX 9 rs1 A G ADD .5 .1 400\nX "
+        "10 rs2 A G ADD NA NA NA",
         "CHR\tSNP\tPOS\tA1\tA2\tBETA\tSE\tP\r\nchrX\trs1\t9\tg\ta\t.5\t.1\t1e-400\r\n",
     ],
 )

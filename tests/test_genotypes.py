@@ -61,3 +61,34 @@ def test_multi_allelic_sites_agree_with_plink2(tmp_path, data):
     expected = [float(count) for line in lines[1:] for count in line[column].split(",")]
     assert len(expected) > len(lines)
     np.testing.assert_array_equal(np.nansum(read_matrix(open_genotypes(pgen)), axis=0), expected)
+
+
+def test_extra_columns_and_unsorted_variants(tmp_path, rng):
+    calls = random_calls(rng, 9, 3)
+    write_genotypes(tmp_path / "g.pgen", calls)
+    rows = ["2 50 a A G 9 PASS R2=0.5 0.1 x", "1 70 b C T . . . 0.2 y", "2 10 c G A . . . 0.3 z"]
+    (tmp_path / "g.pvar").write_text(
+        "\r\n".join(["##source=other", "#CHROM POS ID REF ALT QUAL FILTER INFO CM MORE", *rows])
+    )
+    (tmp_path / "g.psam").write_text(
+        "#IID\tSEX\tSITE\n" + "".join(f"-{i}\tNA\tSt Ives\n" for i in range(9))
+    )
+    genotypes = open_genotypes(tmp_path / "g.pgen")
+    np.testing.assert_array_equal(read_matrix(genotypes), calls)
+    assert genotypes.variants["pos"].tolist() == [50, 70, 10]
+    assert genotypes.variants["info"][0] == 0.5
+    assert genotypes.samples["IID"][8] == "-8"
+
+
+def test_haploid_males_count_as_none_or_two(tmp_path):
+    columns = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT m1 m2 f1"
+    lines = [
+        "##fileformat=VCFv4.2",
+        columns,
+        "1 9 . A G . . . GT 0/1 0/0 1|1",
+        "chrX 5000000 . A G . . . GT 1 0 0/1",
+    ]
+    (tmp_path / "g.vcf").write_text("".join(line.replace(" ", "\t") + "\n" for line in lines))
+    genotypes = open_genotypes(tmp_path / "g.vcf", cache=tmp_path / "c")
+    np.testing.assert_array_equal(read_matrix(genotypes).T, [[1, 0, 2], [2, 0, 1]])
+    assert genotypes.variants["chrom"].tolist() == ["1", "X"]

@@ -128,7 +128,10 @@ def test_every_format_gives_the_same_scores(tmp_path, rng, form):
 
 
 def test_a_file_is_converted_once_and_again_when_it_changes(tmp_path):
-    header = '##fileformat=VCFv4.2\n##FORMAT=<ID=DS,Number=A,Type=Float,Description="">\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tA_B_C\t0042\n'
+    header = (
+        '##fileformat=VCFv4.2\n##FORMAT=<ID=DS,Number=A,Type=Float,Description="">\n'
+        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tA_B_C\t0042\n"
+    )
     records = [
         "2\t5\t.\tA\tG\t.\t.\t.\tDS\t0.25\t2",
         "1\t9\t.\tc\tt\t.\t.\t.\tDS\t1.5\t.",
@@ -240,7 +243,10 @@ def test_a_real_scoring_file_agrees_with_plink2(tmp_path, data):
 
 
 def test_harmonised_positions_and_non_additive_weights(tmp_path, cohort):
-    header = "chr_name chr_position hm_chr hm_pos effect_allele other_allele effect_weight is_dominant is_recessive dosage_0_weight dosage_1_weight dosage_2_weight"
+    header = (
+        "chr_name chr_position hm_chr hm_pos effect_allele other_allele effect_weight "
+        "is_dominant is_recessive dosage_0_weight dosage_1_weight dosage_2_weight"
+    )
     rows = [
         "1 5 1 2000 G A 2 True False . . .",
         "1 6 1 3000 a g 3 False True . . .",

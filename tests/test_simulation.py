@@ -2,13 +2,21 @@
 
 from dataclasses import replace
 
+import msprime
 import numpy as np
 import pandas as pd
 import pytest
+import stdpopsim
 
 from crosspgs import InputError, open_genotypes
 from crosspgs.lasso.route import Route
-from crosspgs.simulate.genotypes import Segment, join_segments, simulate_segment
+from crosspgs.simulate.genotypes import (
+    Segment,
+    download_genetic_map,
+    join_segments,
+    read_genetic_map,
+    simulate_segment,
+)
 from crosspgs.simulate.traits import choose_causal, draw_trait
 from crosspgs.study.simulation import Settings, simulate_gaps
 from twins import read_matrix
@@ -72,3 +80,10 @@ def test_gaps_depend_on_neither_cores_nor_batches(genotypes):
     )
     gaps = whole.query("gamma == 0").groupby(["test_group", "rho"])["gap"].mean()
     assert gaps["AFR", 0.5] > gaps["AFR", 1] > gaps["EUR", 1] > -0.01
+
+
+def test_a_downloaded_map_is_written_as_it_is_read(tmp_path, monkeypatch):
+    rates = msprime.RateMap(position=[0, 100, 5000, 9000], rate=[np.nan, 2e-8, 5e-9])
+    monkeypatch.setattr(stdpopsim.GeneticMap, "get_chromosome_map", lambda *_: rates)
+    download_genetic_map("HapMapII_GRCh37", "20", tmp_path / "map.txt")
+    np.testing.assert_allclose(read_genetic_map(tmp_path / "map.txt").rate, [0, 2e-8, 5e-9])

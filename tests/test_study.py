@@ -197,3 +197,18 @@ def test_the_early_stop_picks_a_model_as_good_as_the_full_paths(tmp_path, rng, b
             steps[early] += len(fits[t][k].curve)
     assert (r2[0] - r2[1]).mean() < 0.001
     assert steps[1] < 0.8 * steps[0]
+
+
+def test_a_covariate_level_seen_only_in_the_test_fold_and_an_empty_score(fitter, people, rng):
+    folds = split(people, rng.normal(size=N))
+    level = (folds.folds == 1) & (np.arange(N) % 20 == 0)
+    people = replace(
+        people,
+        covariates=np.c_[people.covariates, level],
+        covariate_names=np.array(["age", "sex", "site=x"]),
+    )
+    [scores] = run(fitter, people, folds, "majority")
+    empty = replace(scores, values=0 * scores.values)
+    for each in (scores, empty):
+        metrics = Evaluation(people, folds, 1).tables([each], [])["metrics"]
+        assert metrics["partial_r2"].between(0, 0.3 * each.values.any()).all()

@@ -11,6 +11,7 @@ import pytest
 
 from conftest import ROOT
 from crosspgs import load_model
+from crosspgs.caches import cache_folder
 from crosspgs.report.page import safe_count
 from crosspgs.tidy import read_table
 from studies import STUDY, TRAIT, Study
@@ -93,7 +94,9 @@ def test_the_glum_route_and_split_gammas_give_the_same_metrics(study, tmp_path):
     np.testing.assert_allclose(both["partial_r2_x"], both["partial_r2_y"], atol=2e-3)
 
 
-def test_the_wheel_carries_the_workflow(tmp_path):
+def test_the_wheel_carries_the_workflow_and_needs_no_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSSPGS_CACHE", str(cache_folder()))
+    monkeypatch.setenv("HOME", "/proc/nobody")
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
@@ -159,7 +162,10 @@ def test_the_report_in_a_browser(study, tmp_path, width):
             page.documentElement.scrollWidth <= {width},
             page.querySelector('tbody th').innerText.endsWith('<b>')]"></iframe>"""
     )
-    flags = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --dump-dom"
+    flags = (
+        "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking "
+        "--dump-dom"
+    )
     command = [
         "chromium",
         *flags.split(),

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from platformdirs import user_cache_path
 
 from crosspgs import __version__
+from crosspgs.caches import cache_folder
 from crosspgs.environments import WORKFLOW_ROOT
 from crosspgs.errors import ConvergenceError, InputError
 
@@ -94,6 +96,8 @@ def run(snakemake_args: tuple[str, ...]) -> None:
     for flag, path in pairwise(words):
         if flag in ("--configfile", "--configfiles"):
             load_config(path)  # Snakemake would show a mistake in it as a traceback.
+    if (cache := cache_folder()) != user_cache_path("crosspgs"):  # The home may be read-only.
+        os.environ |= {"CROSSPGS_CACHE": str(cache), "XDG_CACHE_HOME": str(cache)}
     command = [sys.executable, "-m", "snakemake"]
     elsewhere = any(word.startswith(("--profile", "--executor")) for word in snakemake_args)
     if not elsewhere and "SNAKEMAKE_PROFILE" not in os.environ:

@@ -47,7 +47,8 @@ def load_config(path: str | Path) -> Config:
         raise InputError(f"{path}: Snakemake reads only UTF-8. Save it in that encoding.") from None
     except yaml.YAMLError as error:
         raise InputError(
-            f"{path}: {' '.join(str(error).split())[:300]} Indent with spaces, and put quotes around "
+            f"{path}: {' '.join(str(error).split())[:300]} Indent with spaces, and put quotes "
+            "around "
             "text that holds { } [ ] : or #."
         ) from None
     if not isinstance(config, dict):
@@ -106,7 +107,8 @@ def _refuse_repeats(node: yaml.Node | None) -> None:
         for key, value in node.value:
             if str(key.value) in seen:
                 raise yaml.YAMLError(
-                    f'"{key.value}" is given again in line {key.start_mark.line + 1}. Merge the two.'
+                    f'"{key.value}" is given again in line {key.start_mark.line + 1}. Merge '
+                    "the two."
                 )
             seen.add(str(key.value))
             _refuse_repeats(value)

@@ -50,7 +50,7 @@ rule describe_cohorts:
     """Bin the cohorts on the map, and compute the tested cohort's own PCs."""
     input:
         genotypes=sources[tested].files,
-        map=stored_map,
+        map=map_folder,
         people=expand("results/{role}/people.npz", role=tested_roles),
         mapped=expand("results/{role}/projection.npz", role=tested_roles),
     output:
@@ -66,7 +66,6 @@ rule describe_cohorts:
         runtime=scaled(size.minutes),
     params:
         genotypes=quietly(sources[tested].source),
-        map=map_folder,
         simulated=cohort["simulated"],
         seed=settings["seed"],
         code=code("describe_cohorts"),
@@ -115,7 +114,7 @@ rule predict_target:
         split=rules.split_trait.output[0],
         mapped=mapped,
         variants=rules.check_variants.output.variants,
-        map=stored_map,
+        map=map_folder,
         summary=lambda wildcards: (
             []
             if naret["pgs"] == "lasso"
@@ -156,7 +155,6 @@ rule predict_target:
             else None
         ),
         digest=lambda wildcards: facts[tested]["traits"].get(plan.traits[wildcards.trait]["name"]),
-        map=map_folder,
         settings=shareable(settings, "cohort", "ancestry_score", "lasso"),
         solver=solver,
         code=code("predict_target"),

@@ -29,7 +29,7 @@ if conversions:
             files=lambda wildcards: list(map(str, conversions[wildcards.name])),
             plink2=plink2,
         output:
-            multiext(CONVERTED + "/{name}", ".pgen", ".pvar", ".psam", ".source"),
+            multiext(f"{CONVERTED}/{{name}}", ".pgen", ".pvar", ".psam", ".source"),
         log:
             "results/logs/cohort/convert_{name}.log",
         conda:

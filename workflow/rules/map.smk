@@ -1,5 +1,4 @@
 map_folder = settings["map"]["folder"] or "results/map"
-stored_map = f"{map_folder}/map.json" if settings["map"]["folder"] else map_folder
 
 if not settings["map"]["folder"]:
 
@@ -33,7 +32,7 @@ rule project_people:
     """Place the cohort, or the target, on the map."""
     input:
         genotypes=lambda wildcards: sources[wildcards.role].files,
-        map=stored_map,
+        map=map_folder,
     output:
         projection="results/{role}/projection.npz",
         counts="results/{role}/map_counts.tsv",
@@ -47,7 +46,6 @@ rule project_people:
         runtime=scaled(size.minutes),
     params:
         genotypes=lambda wildcards: sources[wildcards.role].source,
-        map=map_folder,
         code=code("project_people"),
     script:
         "../../scripts/project_people.py"

@@ -157,6 +157,7 @@ rule store_models:
         split=rules.split_trait.output[0],
         scores=lambda wildcards: list(plan.fold_files(wildcards.trait, 0)),
         mapped=mapped,
+        map=map_folder if mapped else [],
     output:
         directory("results/models/{trait}"),
     log:
@@ -168,7 +169,6 @@ rule store_models:
         runtime=scaled(size.minutes),
     params:
         genotypes=quietly(genotypes.source),
-        map=map_folder if mapped else None,
         settings=shareable(settings, "cohort", "reweighting", "lasso"),
         code=code("store_models"),
     script:

@@ -136,7 +136,7 @@ def _principal_axes(panel: Panel, n_pcs: int) -> tuple[np.ndarray, np.ndarray, d
     values, vectors = np.linalg.eigh(relationship_matrix(panel))
     values, vectors = values[::-1], vectors[:, ::-1]
     # With nearly as many PCs as people, the loadings would give their genotypes away.
-    count = min(n_pcs, len(values) // 5, np.count_nonzero(values > 1e-5 * values[0]))
+    count = min(n_pcs, len(values) // 5, int(np.sum(values > 1e-5 * values[0])))
     loadings = panel.correlate(panel.layout.spread(vectors[:, :count].T))
     loadings *= standard_scales(panel.fills)
     lengths = np.linalg.norm(loadings, axis=1)

@@ -61,7 +61,7 @@ def project(
     used = _locate(ancestry_map, genotypes, proxies)
     variants, rows, signs, r, frequencies = (used[name].to_numpy() for name in used)
     with thread_pool(threads) as workers:
-        # Least squares on the variants that the cohort has; a proxy carries r of a variant's signal.
+        # Least squares on the cohort's variants; a proxy carries r of a variant's signal.
         design = ancestry_map.loadings[:, variants] * r
         values, axes = np.linalg.eigh(design @ design.T)
         if (found := values.mean()) < MIN_COVERAGE:
@@ -71,9 +71,12 @@ def project(
                 f"{ancestry_map.description['build']}: the cohort needs that build, or rsIDs."
             )
         weights = axes / np.maximum(values, found / 10) @ axes.T @ design
-        effects = weights * (signs * standard_scales(2 * frequencies))
         means = 2 * np.where(signs > 0, frequencies, 1 - frequencies)
-        if_missing = np.vstack([effects * means, weights * design])
+        # What a missing call must put back, and the information that it takes away.
+        if_missing, count = np.empty((2 * len(design), len(rows)), np.float32), len(design)
+        np.multiply(weights, design, out=if_missing[count:], casting="same_kind")
+        effects = np.multiply(weights, signs * standard_scales(2 * frequencies), out=weights)
+        np.multiply(effects, means, out=if_missing[:count], casting="same_kind")
         if genotypes.has_dosages:
             scores, gaps = apply_effects(genotypes, None, rows, effects, if_missing, workers)
         else:

@@ -69,7 +69,7 @@ class Stage:
         records = own = np.arange(file.n_variants)
         counted = np.ones_like(own)
         if isinstance(file, PgenFile):
-            records, counted = file.records, file.alleles
+            records, counted = file.records.astype(np.int64), file.alleles
         alleles = pd.DataFrame(
             {"ID": records + start, "row": own + start, "reversed": counted == 0}
         )

@@ -64,7 +64,8 @@ def check_genotypes(
                 sizes["dosages"] |= dosages
                 if absent := len({iid for _, iid in ids or []} - {iid for _, iid in own}):
                     raise InputError(
-                        f"{fileset.samples}: lacks {absent:,} of the people in {filesets[0].samples.name}. "
+                        f"{fileset.samples}: lacks {absent:,} of the people in "
+                        f"{filesets[0].samples.name}. "
                         "Keep the same people in every file (plink2 --keep)."
                     )
     return ids, sizes

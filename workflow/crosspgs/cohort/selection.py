@@ -8,7 +8,7 @@ from crosspgs.cohort.values import parse_numbers
 from crosspgs.errors import InputError
 
 Trait = dict[str, Any]
-_PLAIN = {"levels": [], "transform": [], "summary_statistics": None, "scoring_files": []}
+_PLAIN: Trait = {"levels": [], "transform": [], "summary_statistics": None, "scoring_files": []}
 
 
 def select_traits(listed: list[Trait], rules: dict[str, Any]) -> list[Trait]:

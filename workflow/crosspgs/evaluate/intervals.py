@@ -22,7 +22,7 @@ class Bootstrap:
         return low, high
 
     def difference(self, score: int, others: list[int]) -> np.ndarray:
-        """Return others × 4: the ends for signed r² less theirs, one by one and then all at once."""
+        """Return others × 4: the ends for signed r² less theirs, one by one and then jointly."""
         estimates = _signed_square(self.r[score]) - _signed_square(self.r[others])
         draws = _signed_square(self.draws[:, [score]]) - _signed_square(self.draws[:, others])
         # The widest tails that, taken for every comparison, still hold LEVEL of the draws.

@@ -29,7 +29,9 @@ _COLUMNS = {
     "accuracy": f"{_STRATEGY} test_group n accuracy low high "
     + " ".join(map(_ENDS.format, ("calibration_slope", "auc", "odds_ratio_per_sd")))
     + " reason",
-    "comparisons": f"{_STRATEGY} test_group versus versus_gamma difference low high joint_low joint_high",
+    "comparisons": (
+        f"{_STRATEGY} test_group versus versus_gamma difference low high joint_low joint_high"
+    ),
     "calibration": f"{_STRATEGY} test_group bin predicted observed se",
     "distance": "training bin distance largest_group accuracy low high",
     "decomposition": f"{_STRATEGY} fold test_group maf_group maf_bin partial_r2 reason",

@@ -36,6 +36,7 @@ def draw(table: pd.DataFrame) -> Figure:
 
 
 def _draw_design(axes: Axes, rows: pd.DataFrame) -> None:
+    stacks: list[tuple]
     x, labels = np.arange(len(rows)), ["Population A", "B", "C"]
     if rows["experiment"].iloc[0] == "architecture":
         special = 3 * rows[["stratified", "specific"]].to_numpy().T

@@ -13,7 +13,7 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 
 
 def inspect_fileset(fileset: Fileset, n_people: int) -> tuple[int, bool]:
-    """Return the number of variants (for a VCF or BCF, a guess), and whether it may hold dosages."""
+    """Return the number of variants (for a VCF or BCF, a guess), and if they may be dosages."""
     path = fileset.genotypes
     if path.suffix == ".bed":
         return check_bed(fileset)[0], False
@@ -27,7 +27,8 @@ def inspect_fileset(fileset: Fileset, n_people: int) -> tuple[int, bool]:
         _, _, n_variants, n_samples = struct.unpack("<4I", head[:16])
         if n_samples != n_people:
             raise InputError(
-                f"{fileset.samples}: names {n_people:,} people, but {path.name} has {n_samples:,}. Use its own .sample file."
+                f"{fileset.samples}: names {n_people:,} people, but {path.name} has "
+                f"{n_samples:,}. Use its own .sample file."
             )
         return n_variants, True
     if (head[12:14] == b"BC" and tail != _BGZF_END) or (
@@ -62,7 +63,8 @@ def has_dosages(path: Path, n_records: int) -> bool:
 def pgen_error(fileset: Fileset, error: Exception) -> InputError:
     """Explain pgenlib's refusal."""
     return InputError(
-        f"{fileset.genotypes}: cannot be read with {fileset.variants.name} and {fileset.samples.name} "
+        f"{fileset.genotypes}: cannot be read with {fileset.variants.name} and "
+        f"{fileset.samples.name} "
         f"({str(error).strip()}). A file is cut short or belongs to another set: copy them again."
     )
 

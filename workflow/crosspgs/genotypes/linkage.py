@@ -28,7 +28,7 @@ class Linkage:
         self._highs = np.searchsorted(positions, positions + window)
 
     def clump(self, order: np.ndarray, r2: float) -> np.ndarray:
-        """Return each variant's index variant: the first in `order` that is in LD with it, or -1."""
+        """Return each variant's index variant: the first in `order` in LD with it, or -1."""
         return _clump(self._words, self._counts, self._lows, self._highs, order, r2)
 
     def proxies(self, variants: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -124,7 +124,7 @@ class Panel:
         out: np.ndarray | None = None,
         span: slice = slice(None),
     ) -> np.ndarray:
-        """Return Xβ, as K × slots, for `effects` of K × variants; or add a `span` of it to `out`."""
+        """Return Xβ, as K × slots, for `effects` of K × variants; or add its `span` to `out`."""
         first, stop, _ = span.indices(self.layout.width)
         variants = np.arange(len(self)) if variants is None else variants
         scores = self.layout.zeros(len(effects)) if out is None else out
@@ -163,7 +163,7 @@ class Panel:
             kernels.sum_missing(*inputs, part.start, part.stop, out)
 
         for chosen in self._batches(np.flatnonzero(self.missing.any(axis=0))):
-            inputs = (*self._packed(chosen)[:2], np.ascontiguousarray(values[:, chosen].T))
+            inputs = (*self._packed(chosen)[:2], np.ascontiguousarray(values[:, chosen].T, float))
             self.workers.split(partial(add, inputs), self.layout.width, grain=STRIPE)
         return out
 

@@ -29,6 +29,6 @@ def write_subset(
 
 
 def write_numbered(path: Path, blocks: Iterable[np.ndarray], table: pd.DataFrame, n: int) -> None:
-    """Write calls with the `n` people and the variants named by their order, as any program likes."""
+    """Write calls with the `n` people and the variants named by their order."""
     listed = table.assign(id=np.arange(len(table)), ref="A", alt="C")
     write_bed(path, map(encode_calls, blocks), listed, (f"p{number}" for number in range(n)))

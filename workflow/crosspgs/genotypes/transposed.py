@@ -62,7 +62,11 @@ def apply_dense(
         )
         rest[:, slots[:size]] = effects[:, block]
         steps = np.array([kernels.to_bytes(rest, out) for out in np.split(digits, _DIGITS)])
-        inputs = digits, steps / kernels.BYTE_UNIT, np.ascontiguousarray(if_missing[:, block].T)
+        inputs = (
+            digits,
+            steps / kernels.BYTE_UNIT,
+            np.ascontiguousarray(if_missing[:, block].T, float),
+        )
         workers.split(partial(multiply, *inputs), n_people, grain=_PEOPLE)
     return scores[:, : genotypes.n_samples], gaps[: genotypes.n_samples].T
 

@@ -30,9 +30,9 @@ def wanted_mb(n_people: int, n_variants: int, n_paths: int, dosages: bool) -> in
     working_set = min(n_people, n_variants, 100_000) / 2
     held = min(_packed(n_people, n_variants, dosages), 2e9) / _FOR_GENOTYPES
     held = max(held, 2 * _packed(n_people, working_set, dosages) * (not dosages))
-    return round(
-        (_fixed(n_people, n_variants, n_paths) + held + min(20 * working_set**2, 1e9)) / 1e6
-    )
+    # The LASSO's Gram blocks, or the spike-and-slab model's.
+    gram = min(max(20 * working_set**2, 15_000 * min(n_variants, 4000 + 1.25 * n_people)), 1e9)
+    return round((_fixed(n_people, n_variants, n_paths) + held + gram) / 1e6)
 
 
 def _fixed(n_people: int, n_variants: int, n_paths: int) -> float:

@@ -60,7 +60,7 @@ def score_models(
     """Score everyone. Predictions use a table of `covariates`, or else their training means."""
     values, report = raw_scores(models, genotypes, min_overlap=min_overlap, threads=threads)
     projections: dict[bytes, Projection] = {}
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for (name, model), pgs in zip(models.items(), values, strict=True):
         own = {"pgs": pgs}
         if model.map:

@@ -44,7 +44,7 @@ class Model:
             if self.map:
                 self.map.save(staged / "map")
             write_scoring_file(
-                self.weights, facts, name or facts["trait"], staged / "pgs_catalog.txt"
+                self.weights, facts, name or str(facts["trait"]), staged / "pgs_catalog.txt"
             )
             write_plink_score(self.weights, staged / "plink2.score")
 

@@ -15,7 +15,10 @@ TEMPLATE = Path(__file__).with_name("report.html")
 
 # Typeset tables are left out: their counts are exact.
 CAPTIONS = {
-    "recommended_accuracy": "Every score in each minority. Overlapping intervals do not mean equal scores: the verdicts above rest on paired differences.",
+    "recommended_accuracy": (
+        "Every score in each minority. Overlapping intervals do not mean equal scores: the "
+        "verdicts above rest on paired differences."
+    ),
     "recommended_calibration": "Calibration. A well-calibrated score's bins lie on the diagonal.",
     "recommended_distance": "Accuracy by genetic distance from the training set.",
     "lehmann_fig3": "Accuracy in the minority as either group's share of the training set grows.",
@@ -47,7 +50,7 @@ def safe_count(count: float) -> str:
 def render_report(
     tables: dict[str, pd.DataFrame], figures: dict[str, Path], settings: dict[str, Any]
 ) -> str:
-    """Return the page, from whichever tables and figures the study made. `settings` names no file."""
+    """Return the page, from whichever tables and figures there are. `settings` names no file."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )

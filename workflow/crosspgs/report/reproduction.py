@@ -62,9 +62,12 @@ def _lehmann(summary: pd.DataFrame, simulation: dict[str, Any]) -> Iterator[str]
     table = table.set_index(["n_minority", "rho", "gamma", "test_group"]).sort_index()
     yield from ("", "## Lehmann et al., Figure 2", "", "![Figure 2](results/lehmann_fig2.png)", "")
     yield (
-        f"{simulation['length_mb']:g} Mb of chromosome 20, {simulation['n_majority']:,} EUR training people, "
-        f"{simulation['n_test']:,} test people in each group, and {simulation['n_traits']} traits × "
-        f"{simulation['n_samples']} draw(s) of people. [The summary table](results/lehmann_gaps.tsv) has every setting."
+        f"{simulation['length_mb']:g} Mb of chromosome 20, {simulation['n_majority']:,} EUR "
+        "training people, "
+        f"{simulation['n_test']:,} test people in each group, and {simulation['n_traits']} "
+        "traits × "
+        f"{simulation['n_samples']} draw{'s' * (simulation['n_samples'] > 1)} of people. [The "
+        "summary table](results/lehmann_gaps.tsv) has every setting."
     )
     yield from (
         "",
@@ -110,7 +113,8 @@ def _lehmann_claims(afr: pd.Series, table: pd.DataFrame) -> Iterator[tuple[str, 
     rising = duals.loc[smallest].iloc[-1]
     yield (
         f"With {smallest:,} AFR and the highest ρ, the gap rises again at large γ",
-        f"{rising.min():.3f} at γ = {rising.idxmin():g}, and {rising.iloc[-1]:.3f} at γ = {rising.index[-1]:g}",
+        f"{rising.min():.3f} at γ = {rising.idxmin():g}, and {rising.iloc[-1]:.3f} at γ = "
+        f"{rising.index[-1]:g}",
     )
 
 
@@ -128,9 +132,12 @@ def _naret(summary: pd.DataFrame) -> Iterator[str]:
     )
     people = first["base_a"] + first["base_b"] + first["base_c"]
     yield (
-        f"{first['repetitions']} repetitions, each with three cohorts of {people:,}. The paper shows these results only "
-        "as bars, so the expected variance explained is worked out from the design's moments, to about 0.04 for the "
-        "PGS and 0.02 with the ancestry score (AS). A value agrees if it is that close, give or take two SE. "
+        f"{first['repetitions']} repetitions, each with three cohorts of {people:,}. The "
+        "paper shows these results only "
+        "as bars, so the expected variance explained is worked out from the design's "
+        "moments, to about 0.04 for the "
+        "PGS and 0.02 with the ancestry score (AS). A value agrees if it is that close, give "
+        "or take two SE. "
         "[The summary table](results/naret_pve.tsv) has the spreads and errors."
     )
     yield from (
@@ -152,8 +159,10 @@ def _naret(summary: pd.DataFrame) -> Iterator[str]:
     without, joined = (table.loc["heterogeneity", "4", model]["sd"] for model in ("pgs", "pgs_as"))
     yield ""
     yield (
-        "In Figure 5's scenario 4, the paper finds that the AS cuts the variance over repetitions to a third. "
-        f"Here it cuts the standard deviation from {without:.2f} to {joined:.2f}. The cohort sizes of scenarios 2, 4 "
+        "In Figure 5's scenario 4, the paper finds that the AS cuts the variance over "
+        "repetitions to a third. "
+        f"Here it cuts the standard deviation from {without:.2f} to {joined:.2f}. The cohort "
+        "sizes of scenarios 2, 4 "
         "and 5 are our reading of the paper's prose."
     )
 

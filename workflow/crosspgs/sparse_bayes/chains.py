@@ -65,7 +65,7 @@ class Chains:
         odds[~self._usable] = -np.inf
         seen = self._chances.mean(axis=0) / max(self.n_sweeps, 1)
         odds[self.variants] = np.where(self._slabs.any(axis=0), np.inf, np.log(seen + 1e-300))
-        count = max(min(count, self._usable.sum()), np.count_nonzero(odds == np.inf))
+        count = max(min(count, self._usable.sum()), int(np.sum(odds == np.inf)))
         earlier, effects, slabs = self.variants, self._effects, self._slabs
         self.variants = np.sort(np.argsort(-odds, kind="stable")[:count])
         self._allocate()

@@ -71,7 +71,7 @@ def fit_spike_slab(
 
 
 def _working_trait(y: np.ndarray, covariates: np.ndarray, binary: bool) -> tuple[np.ndarray, float]:
-    """Return residuals of variance 1, and the size of their unit on the trait's or the logit scale."""
+    """Return residuals of variance 1, and their unit on the trait's or the logit scale."""
     residuals = y - regress(y, covariates).predict(covariates)
     if (scale := residuals.std()) <= 1e-9 * np.abs(y).max():
         raise NotEstimableError("the trait does not vary")

@@ -4,6 +4,8 @@ A variant is null, or its effect in group g is u + e_g, with u ~ N(0, ρv) and e
 The data reach it through b_g = x'r / σ² (with its own effect put back in r) and d_g = x'x / σ².
 """
 
+from typing import Any
+
 import numpy as np
 
 from crosspgs.genotypes.jit import inlined, kernel
@@ -95,11 +97,11 @@ def sweep(
                 slab, left = slab + 1, left - shares[slab]
             if slab or slabs[j]:
                 _redraw(gram, prior, chain, j, slab, b, d)
-        for j in np.flatnonzero(slabs):
-            _relocate(block, prior, chain, j, last_b)
-        for j in np.flatnonzero(slabs):
+        for active in np.flatnonzero(slabs):
+            _relocate(block, prior, chain, active, last_b)
+        for active in np.flatnonzero(slabs):
             for g in range(len(b)):
-                sums[j, g] += effects[j, g]
+                sums[active, g] += effects[active, g]
 
 
 @kernel
@@ -121,7 +123,7 @@ def _redraw(
 
 
 @kernel
-def _relocate(block: tuple, prior: tuple, chain: tuple, j: int, last_b: np.ndarray) -> None:
+def _relocate(block: tuple, prior: tuple, chain: tuple, j: Any, last_b: np.ndarray) -> None:
     """Take Metropolis steps among null variants in LD with `j`, with the effects integrated out."""
     (gram, diagonals, links), (variances, _, rho, precisions) = block, prior
     gradients, effects, slabs, state = chain

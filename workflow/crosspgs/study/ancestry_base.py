@@ -98,7 +98,7 @@ class BaseCohort:
         rules: dict[str, Any],
         threads: int,
     ) -> list[Weights]:
-        """Return what each of THRESHOLDS adds to the score, with LD from `reference` or the base."""
+        """Return what each of THRESHOLDS adds, with LD from `reference` or the base."""
         samples = self.people.samples[self.roles[0]]
         summary = summary[~(summary["info"] < rules["min_info"])].reset_index(drop=True)
         [own] = match_variants([summary], self.genotypes)

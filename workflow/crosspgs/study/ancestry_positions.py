@@ -59,7 +59,9 @@ def _densities(points: np.ndarray) -> Iterator[Row]:
     if len(points) < 50:
         return
     ranges = np.quantile(points, [0.001, 0.999], axis=0).T.round() + np.array([-1, 1])
-    counts, xs, ys = np.histogram2d(*points.T, int(min(_BINS, len(points) ** 0.5 / 2)), ranges)
+    counts, xs, ys = np.histogram2d(
+        points[:, 0], points[:, 1], int(min(_BINS, len(points) ** 0.5 / 2)), ranges
+    )
     width, height = xs[1] - xs[0], ys[1] - ys[0]
     for i, j in np.argwhere(counts >= _MIN_PER_BIN):
         place = {"x": xs[i] + width / 2, "y": ys[j] + height / 2, "width": width, "height": height}

@@ -19,7 +19,10 @@ Row = dict[str, Any]
 _COLUMNS = {
     "pve": "test_group model n pve mse as_p h2 h2_se reason",
     "pcs": "pcs n_pcs fold pve reason",
-    "summary": "type transform n n_base f_statistic n_tested n_significant lambda_gc threshold n_variants reason",
+    "summary": (
+        "type transform n n_base f_statistic n_tested n_significant lambda_gc threshold "
+        "n_variants reason"
+    ),
     "gwas_points": "chrom pos log10_p expected",
 }
 

@@ -70,7 +70,8 @@ def _check_programs(config: Config, has_plink2: bool, problems: Problems) -> Non
         and not shutil.which(study["bolt"])
     ):
         problems.append(
-            f'BOLT-LMM was not found as "{study["bolt"]}". Install it (Debian and Ubuntu: apt install '
+            f'BOLT-LMM was not found as "{study["bolt"]}". Install it (Debian and Ubuntu: apt '
+            "install "
             "bolt-lmm), and put it on PATH or set ancestry_score.bolt."
         )
 

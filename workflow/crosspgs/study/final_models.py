@@ -91,7 +91,7 @@ class FinalModels:
         return replace(model, description=description | added, map=self.map)
 
     def _calibrate(self, weights: Weights) -> dict[str, Any]:
-        """Learn the PCAS on the fitting people, and calibrate on the tuning people of all groups."""
+        """Learn the PCAS on the fitting people, and calibrate on every group's tuning people."""
         assert self.mapped_pcs is not None
         people, split, pcs = self.people, self.split, self.mapped_pcs[self.people.samples]
         known, binary = (split.folds > 0) & ~np.isnan(pcs[:, 0]), bool(split.binary)

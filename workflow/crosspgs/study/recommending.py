@@ -169,7 +169,7 @@ class Recommender:
                 results.append(
                     self._record(by_group[minority][name], minority, members, own_values)
                 )
-        rows = values[np.ix_([names.index(name) for name in BY_DISTANCE], tested)]
+        rows = values[[names.index(name) for name in BY_DISTANCE]][:, tested]
         label = {"training": "by_distance", "fold": self.sets.fold}
         return [*results, FoldScores(label, tested, rows, np.empty((0, 0)))]
 

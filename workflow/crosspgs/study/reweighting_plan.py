@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-TABLES = """metrics accuracy comparisons recommendations calibration distance stack spike_slab size_series
-    genotyped_metrics decomposition score_variance counts""".split()  # noqa: SIM905
+TABLES = """metrics accuracy comparisons recommendations calibration distance stack spike_slab
+    size_series genotyped_metrics decomposition score_variance counts""".split()  # noqa: SIM905
 
 
 def slug(name: str) -> str:
@@ -54,7 +54,7 @@ class ReweightingPlan:
         return {**job, "gammas": self.gammas(composition)[part]}
 
     def paper_files(self, trait: str, fold: int | str, variants: str = "all") -> Iterator[str]:
-        """Yield the outputs of the paper's strategies in one fold, on `all` or `genotyped` variants."""
+        """Yield the paper's strategies in one fold, on `all` or on `genotyped` variants."""
         folder, first = _folder(trait, variants, fold), next(iter(self.minorities))
         jobs = list(product(self.minorities, ("minority", "dual")))
         if (
@@ -79,7 +79,8 @@ class ReweightingPlan:
         for fold in range(1, self.config["reweighting"]["folds"] + 1):
             yield from self.fold_files(trait, fold)
             if self.config["reweighting"]["size_series"]:
-                yield f"{_folder(trait, 'all', fold)}/{next(iter(self.minorities))}/size_series.0.npz"
+                first = next(iter(self.minorities))
+                yield f"{_folder(trait, 'all', fold)}/{first}/size_series.0.npz"
         if self.traits[trait]["scoring_files"]:
             yield f"results/reweighting/traits/{trait}/outside.npz"
 

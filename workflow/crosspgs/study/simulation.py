@@ -75,7 +75,7 @@ def simulate_gaps(genotypes: Genotypes, settings: Settings, route: Route) -> pd.
 def _traits(
     genotypes: Genotypes, in_minority: np.ndarray, settings: Settings, batch: list[int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the best predictions and the traits, as people × (trait, ρ), and the variants to use."""
+    """Return the best predictions and traits, as people × (trait, ρ), and the variants to use."""
     pairs, variants = [], np.arange(genotypes.n_variants)
     for trait in batch:
         rng = stream(settings.seed, "trait", trait, settings.n_causal)

@@ -1,4 +1,4 @@
-"""How often the study's 95% intervals hold the truth, for cross-validated fits in a group of 350."""
+"""How often the study's 95% intervals hold the truth, in a cross-validated group of 350."""
 
 import logging
 from concurrent.futures import ProcessPoolExecutor

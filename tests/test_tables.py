@@ -38,6 +38,7 @@ def column(tmp_path, cells):
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
+        "Köln\n" + CLEAN.replace("-3", "−3\xa0"),
         CLEAN.replace("\n", ",\n") + ",,\n\n",
         "Cohort export, März\n\n".encode("cp1252") + CLEAN.encode(),
         *(CLEAN.replace("IID", name) for name in ("#IID", "iid", "eid", "ID", '"IID"')),
@@ -48,6 +49,16 @@ def column(tmp_path, cells):
 def test_every_way_of_saving_gives_the_same_values(tmp_path, content):
     values = table(tmp_path, content).trait("y", binary=False)
     np.testing.assert_array_equal(values, [1.25, 2.5, -3, nan])
+
+
+def test_a_level_is_the_same_however_its_letters_are_composed(tmp_path):
+    levels = parse_covariate(column(tmp_path, ["Köln", "Ko\u0308ln", "St Ives", "St\xa0Ives"])["y"])
+    assert list(levels) == ["y=köln", "y=st ives"]
+
+
+def test_a_spreadsheet_file_is_refused(tmp_path, rng):
+    with pytest.raises(InputError, match="not a text file"):
+        table(tmp_path, b"PK\x03\x04" + rng.bytes(5001))
 
 
 def test_gzip(tmp_path):

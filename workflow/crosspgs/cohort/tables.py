@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import unicodedata
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import charset_normalizer
 from crosspgs.errors import InputError, suggest
 
 MAX_BYTES = 2_000_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_WITHIN = 50  # Lines of title or comment that may come before the header.
 
 
@@ -122,10 +124,12 @@ def read_text(path: Path) -> str:
         ) from None
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path}: over {MAX_BYTES // 10**9} GB. Keep only the columns in use.")
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    readings = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.9)
+    if not readings:
         raise InputError(f"{path}: not a text file. Save it as CSV or tab-separated text.")
-    return str(decoded)
+    # Text that is valid UTF-8 is UTF-8, however well it also reads as something else.
+    text = str(min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset))
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _split(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[list[str]]:

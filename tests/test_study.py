@@ -212,3 +212,15 @@ def test_a_covariate_level_seen_only_in_the_test_fold_and_an_empty_score(fitter,
     for each in (scores, empty):
         metrics = Evaluation(people, folds, 1).tables([each], [])["metrics"]
         assert metrics["partial_r2"].between(0, 0.3 * each.values.any()).all()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("known", [0, 1, 4])
+def test_a_group_with_next_to_nobody_stops_nothing(fitter, people, calls, rng, known, binary):
+    y = random_trait(rng, calls, binary)
+    y[np.flatnonzero(people.groups == 1)[known:]] = np.nan
+    folds = split(people, y, binary)
+    scores = [each for fold in (1, 5) for each in recommend(fitter, people, folds, fold)]
+    answers = Evaluation(people, folds, 1).tables(scores, [])["recommendations"].set_index("group")
+    assert answers.loc["AFR", "verdict"].startswith("Not estimable")
+    assert answers.loc["EUR", "low"] > 0

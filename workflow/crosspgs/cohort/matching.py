@@ -22,7 +22,7 @@ def match_people(
         return majority
     known = age[~np.isnan(age)]
     age = np.nan_to_num(age, nan=np.median(known) if len(known) else 0)
-    sex, chosen = np.nan_to_num(sex, nan=2), []
+    sex, chosen = np.nan_to_num(sex, nan=2), [majority[:0]]
     for stratum in np.unique(sex[minority]):
         pool = rng.permutation(majority[sex[majority] == stratum])
         pool = pool[np.argsort(age[pool], kind="stable")]

@@ -99,6 +99,8 @@ class Recommender:
         def refit() -> Weights:
             if isinstance(everyone.weights, str):
                 raise NotEstimableError(everyone.weights)
+            if not len(own.samples):
+                raise NotEstimableError("nobody has the trait")
             inputs = own, everyone.weights, self._variants(group), self.fitter.route
             return refit_pretrained(genotypes, *inputs)
 

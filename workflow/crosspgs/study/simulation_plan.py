@@ -56,8 +56,14 @@ class SimulationPlan:
 
     @property
     def size(self) -> Size:
-        """The genotypes' dimensions, at about 3,000 variants per Mb."""
-        return Size(sum(self.population_sizes.values()), round(self.config["length_mb"] * 3000))
+        """The largest training set's dimensions, at about 3,000 variants per Mb."""
+        people = self.config["n_majority"] + max(self.config["n_minority"])
+        return Size(people, round(self.config["length_mb"] * 3000))
+
+    @property
+    def disk_mb(self) -> int:
+        """The size of the segments and of the joined genotypes."""
+        return 2 * Size(sum(self.population_sizes.values()), self.size.n_variants).file_mb
 
     @property
     def n_jobs(self) -> int:

@@ -46,7 +46,7 @@ def forecast(path: Path) -> str:
     if "reweighting_simulation" in config["analyses"]:
         plan = SimulationPlan(config["reweighting_simulation"])
         costs.append(
-            ("reweighting_simulation", plan.n_jobs, plan.size.fit_mb(16), 2 * plan.size.file_mb)
+            ("reweighting_simulation", plan.n_jobs, plan.size.fit_mb(16), plan.disk_mb)
         )
     if "ancestry_score_simulation" in config["analyses"]:
         costs.append(

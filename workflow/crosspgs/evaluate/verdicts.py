@@ -33,7 +33,8 @@ def verdicts(accuracy: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
     """Return a row per trait and group.
 
     The score is the recommended one, which no test result has chosen. It is a `winner` only if
-    it predicts, and beats each of the paper's strategies by intervals that hold jointly.
+    it predicts, and beats each of the paper's strategies by intervals that hold jointly. A study
+    without it gets its most accurate score instead, which is never called a winner.
     """
     accuracy = accuracy.assign(name=strategy_names(accuracy["training"], accuracy["gamma"]))
     comparisons = comparisons.assign(
@@ -66,7 +67,8 @@ def _rows(accuracy: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[dict[st
         sides = {"better_than": better, "same_as": ~better & ~worse, "worse_than": worse}
         row |= {key: "; ".join(rivals.loc[side, "rival"]) for key, side in sides.items()}
         row |= {"score": chosen["name"], **chosen[["accuracy", "low", "high"]]}
-        row["winner"] = bool(chosen["low"] > 0 and papers.any() and better[papers].all())
+        predicts = chosen["training"] == "recommended" and chosen["low"] > 0
+        row["winner"] = bool(predicts and papers.any() and better[papers].all())
         yield row | {
             "verdict": _verdict(chosen, better[papers], rivals.loc[worse, "rival"].tolist())
         }

@@ -45,9 +45,7 @@ def forecast(path: Path) -> str:
         costs += _cohort_costs(config, size)
     if "reweighting_simulation" in config["analyses"]:
         plan = SimulationPlan(config["reweighting_simulation"])
-        costs.append(
-            ("reweighting_simulation", plan.n_jobs, plan.size.fit_mb(16), plan.disk_mb)
-        )
+        costs.append(("reweighting_simulation", plan.n_jobs, plan.size.fit_mb(16), plan.disk_mb))
     if "ancestry_score_simulation" in config["analyses"]:
         costs.append(
             (

@@ -8,8 +8,11 @@ import pandas as pd
 import pytest
 import stdpopsim
 
+from conftest import ROOT
 from crosspgs import InputError, open_genotypes
+from crosspgs.config import load_config, resolve_config
 from crosspgs.lasso.route import Route
+from crosspgs.report.reproduction import reproduction_page
 from crosspgs.simulate.genotypes import (
     Segment,
     download_genetic_map,
@@ -19,6 +22,7 @@ from crosspgs.simulate.genotypes import (
 )
 from crosspgs.simulate.traits import choose_causal, draw_trait
 from crosspgs.study.simulation import Settings, simulate_gaps
+from crosspgs.tidy import read_table
 from twins import read_matrix
 
 MODEL = {"model": "OutOfAfrica_3G09", "sizes": {"YRI": 900, "CEU": 1700}}
@@ -87,3 +91,12 @@ def test_a_downloaded_map_is_written_as_it_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(stdpopsim.GeneticMap, "get_chromosome_map", lambda *_: rates)
     download_genetic_map("HapMapII_GRCh37", "20", tmp_path / "map.txt")
     np.testing.assert_allclose(read_genetic_map(tmp_path / "map.txt").rate, [0, 2e-8, 5e-9])
+
+
+def test_the_reproduction_page_is_what_its_tables_give():
+    config = resolve_config(load_config(ROOT / "config" / "reproduction.yaml"))
+    tables = [
+        read_table(ROOT / f"docs/results/{name}.tsv") for name in ("lehmann_gaps", "naret_pve")
+    ]
+    page = reproduction_page(tables[0], tables[1], config["reweighting_simulation"])
+    assert page == (ROOT / "docs" / "reproduction.md").read_text()

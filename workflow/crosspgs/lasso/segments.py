@@ -16,8 +16,8 @@ class Segments:
 
     def __init__(self, blocks: GramBlocks, memory: int) -> None:
         self._stores, self.memory, n_variants = [blocks], memory, len(blocks.panel)
-        # Per pair of variants: each part's entry, with room to grow, and one of the Hessian.
-        self._limit = max(int(np.sqrt(memory / (10 * len(blocks.inner) + 6))), 64)
+        # Per pair of variants: each part's entry, twice while it grows, and some Hessian rows.
+        self._limit = max(int(np.sqrt(memory / (8 * len(blocks.inner) + 2))), 64)
         self._edges, self._overlap = np.array([0, n_variants]), max(100, n_variants // 5000)
 
     def renewed(self) -> "Segments":

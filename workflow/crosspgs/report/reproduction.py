@@ -86,7 +86,8 @@ def _lehmann(summary: pd.DataFrame, simulation: dict[str, Any]) -> Iterator[str]
                 _mean(row["gap"], row["se"]),
             )
             yield _row(*cells, _yes(abs(row["gap"] - claimed) <= TOLERANCE))
-    yield from ("", "| The paper's claim | Ours |", "|---|---|")
+    note = "The best γ below is picked on the test people, which slightly favours the dual score."
+    yield from ("", note, "", "| The paper's claim | Ours |", "|---|---|")
     yield from (
         _row(*claim) for claim in _lehmann_claims(table.xs("AFR", level="test_group")["gap"], table)
     )
@@ -109,7 +110,7 @@ def _lehmann_claims(afr: pd.Series, table: pd.DataFrame) -> Iterator[tuple[str, 
     )
     own = zip(best[smallest].index, best[smallest], alone[smallest], strict=True)
     listed = "; ".join(f"ρ = {rho:g}: {dual:.3f} against {only:.3f}" for rho, dual, only in own)
-    yield f"With {smallest:,} AFR, the best dual score beats AFR only from ρ = 0.7", listed
+    yield f"With {smallest:,} AFR, the best dual score beats the AFR-only one at ρ ≥ 0.7", listed
     rising = duals.loc[smallest].iloc[-1]
     yield (
         f"With {smallest:,} AFR and the highest ρ, the gap rises again at large γ",

@@ -78,6 +78,26 @@ def test_it_learns_the_correlation_and_beats_the_lasso(tmp_path, rng, rho, binar
     assert ours > theirs
 
 
+def test_a_trait_stays_polygenic_when_the_screen_leaves_out_most_variants(tmp_path, rng):
+    calls = rng.integers(0, 3, (30_000, 4000), np.int8).T
+    genotypes, rows, tested = (
+        write_genotypes(tmp_path / "g.bed", calls),
+        *np.split(np.arange(4000), [3000]),
+    )
+    genetic = calls[:, ::50] @ rng.normal(size=600)
+    y = genetic / genetic.std() + 0.8 * rng.normal(size=4000)
+    training = Training(
+        rows, 0 * rows, rows % 10 == 0, y[rows, None], np.empty((3000, 0)), np.ones((3000, 1))
+    )
+    fit = fit_spike_slab(genotypes, training, np.arange(30_000), Route(), rng)
+    [[lasso]] = fit_validated(genotypes, training, np.arange(30_000), Route())
+    ours, theirs = np.corrcoef(
+        genetic[tested], apply_weights(genotypes, tested, [fit.scores[0], lasso])
+    )[0, 1:]
+    assert 200 < fit.facts["n_causal"] < 1800
+    assert ours > theirs
+
+
 def tuning(rng, n, truth, scores):
     people, y = np.arange(n), truth + rng.normal(size=n)
     return Tuning(

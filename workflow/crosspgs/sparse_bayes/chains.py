@@ -14,10 +14,11 @@ from crosspgs.genotypes.kernels import to_bytes
 from crosspgs.lasso.design import Design
 from crosspgs.lasso.loss import inverse_root
 from crosspgs.sparse_bayes.gibbs import log_bayes_factors, sweep
-from crosspgs.sparse_bayes.prior import Prior
+from crosspgs.sparse_bayes.prior import Evidence, Prior
 
 BLOCK, SWEEPS = 384, 4
-_STARTS = ((20, 0.9), (100, 0.5), (400, 0.8), (2000, 0.6))  # Causal variants, and ρ.
+_STARTS = ((800, 0.9), (160, 0.5), (40, 0.8), (8, 0.6))  # People per causal variant, and ρ.
+_STAND_INS = 5000  # So many variants speak for all that the screen leaves out.
 
 
 class Block(NamedTuple):
@@ -49,6 +50,7 @@ class Chains:
         self.priors = [Prior.guess(*start, usable.sum(), self._layout.sizes) for start in _STARTS]
         self._states = rng.integers(0, 2**63, (len(_STARTS), 1), np.uint64)
         self.variants, self._blocks = np.empty(0, np.int64), list[Block]()
+        self._rest = Evidence.none(len(self._roots))
         self._allocate()
 
     def screen(self, count: int) -> None:
@@ -58,8 +60,8 @@ class Chains:
             self._panel.correlate(np.array(residuals[:, span]), start=span.start)[0]
             for span in self._layout.spans
         ]
-        b, prior = np.ascontiguousarray(np.transpose(products)), self.priors[1]
-        b, d = b * prior.precisions, self._spreads * prior.precisions
+        noise, prior = self._squares(residuals)[0] / self._degrees + 1e-9, self.priors[1]
+        b, d = np.ascontiguousarray(np.transpose(products)) / noise, self._spreads / noise
         odds = log_bayes_factors(b, d, prior.variances(self._heterozygosity), prior.rho)
         odds += np.log(np.mean([each.odds[1:].sum() for each in self.priors]))
         odds[~self._usable] = -np.inf
@@ -69,6 +71,8 @@ class Chains:
         earlier, effects, slabs = self.variants, self._effects, self._slabs
         self.variants = np.sort(np.argsort(-odds, kind="stable")[:count])
         self._allocate()
+        if len(earlier):  # Before anything is fitted, LD makes one effect look like many.
+            self._rest = self._stand_ins(b, d)
         _, here, there = np.intersect1d(self.variants, earlier, return_indices=True)
         self._effects[:, here], self._slabs[:, here] = effects[:, there], slabs[:, there]
         if not np.array_equal(self.variants, earlier):
@@ -89,30 +93,29 @@ class Chains:
             self._adjust()
         self.n_sweeps += SWEEPS
         diagonals = np.concatenate([block.diagonals for block in self._blocks])
-        squares = np.add.reduceat(self.residuals**2, self._layout.edges[:-1], axis=1)
-        for chain, prior in enumerate(self.priors):
-            on = np.flatnonzero(self._slabs[chain])
-            evidence = self._last_b[chain, on], diagonals[on] * prior.precisions
-            active = self._slabs[chain, on], self._heterozygosity[self.variants[on]], *evidence
-            prior.update(
-                active, self._usable.sum(), squares[chain], self._degrees, self._rngs[chain]
-            )
+        task = partial(self._learn, diagonals, self._squares(self.residuals))
+        self._panel.workers.map(task, range(len(self.priors)))
 
     def forget(self) -> None:
         """Start the averages afresh."""
         self.sums, self._chances = np.zeros(self._effects.shape), np.zeros(self._slabs.shape)
         self.n_sweeps = 0
 
-    @property
-    def n_causal(self) -> np.ndarray:
-        """Each chain's number of non-null variants."""
-        return np.count_nonzero(self._slabs, axis=1)
-
     def _allocate(self) -> None:
         shape = len(self.priors), len(self.variants), len(self._layout.sizes)
         self._effects, self._last_b = np.zeros(shape), np.zeros(shape)
         self._slabs = np.zeros(shape[:2], np.int64)
         self.forget()
+
+    def _stand_ins(self, b: np.ndarray, d: np.ndarray) -> Evidence:
+        """Sample the variants left out. Counted as null, they would make any trait look sparse."""
+        rest = np.setdiff1d(np.flatnonzero(self._usable), self.variants, assume_unique=True)
+        step = len(rest) // _STAND_INS + 1
+        some = rest[step - 1 :: step]
+        return Evidence(self._heterozygosity[some], b[some], d[some], np.full(len(some), step))
+
+    def _squares(self, residuals: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(residuals**2, self._layout.edges[:-1], axis=1)
 
     def _parts(self) -> list[slice]:
         return [slice(start, start + BLOCK) for start in range(0, len(self.variants), BLOCK)]
@@ -158,6 +161,13 @@ class Chains:
             (self.sums[own], self._chances[own], self._last_b[own]),
             SWEEPS,
         )
+
+    def _learn(self, diagonals: np.ndarray, squares: np.ndarray, chain: int) -> None:
+        prior, copies = self.priors[chain], np.ones(len(self.variants), int)
+        data = self._last_b[chain], diagonals * prior.precisions
+        screened = Evidence(self._heterozygosity[self.variants], *data, copies)
+        evidence = Evidence(*map(np.concatenate, zip(screened, self._rest, strict=True)))
+        prior.update(evidence, squares[chain], self._degrees, self._rngs[chain])
 
     def _adjust(self) -> None:
         """Take each group's own fit of the covariates out of the residuals."""

@@ -89,10 +89,9 @@ def _sample(chains: Chains, layout: Layout, count: int) -> dict[str, float | boo
     for step in progress(range(1, _EXTENSIONS * _ROUNDS + 1), "Spike-and-slab"):
         chains.advance()
         totals += chains.residuals
-        for prior, n_causal in zip(chains.priors, chains.n_causal, strict=True):
-            draws.append(
-                (prior.rho, n_causal, np.average(1 / prior.precisions, weights=layout.sizes))
-            )
+        for prior in chains.priors:
+            noise = np.average(1 / prior.precisions, weights=layout.sizes)
+            draws.append((prior.rho, prior.n_causal, noise))
         if step % _ROUNDS == 0:
             spread = np.add.reduceat(totals.var(axis=0, ddof=1), layout.edges[:-1]) / layout.sizes
             if (error := spread.max() / step**2 / len(totals)) <= MAX_ERROR:

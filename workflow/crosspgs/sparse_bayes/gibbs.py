@@ -98,7 +98,7 @@ def sweep(
             if slab or slabs[j]:
                 _redraw(gram, prior, chain, j, slab, b, d)
         for active in np.flatnonzero(slabs):
-            _relocate(block, prior, chain, active, last_b)
+            _relocate(block, prior, chain, active)
         for active in np.flatnonzero(slabs):
             for g in range(len(b)):
                 sums[active, g] += effects[active, g]
@@ -123,12 +123,12 @@ def _redraw(
 
 
 @kernel
-def _relocate(block: tuple, prior: tuple, chain: tuple, j: Any, last_b: np.ndarray) -> None:
+def _relocate(block: tuple, prior: tuple, chain: tuple, j: Any) -> None:
     """Take Metropolis steps among null variants in LD with `j`, with the effects integrated out."""
     (gram, diagonals, links), (variances, _, rho, precisions) = block, prior
     gradients, effects, slabs, state = chain
     slab, place, current = slabs[j], j, -np.inf
-    b, d = np.empty(len(gram)), np.empty(len(gram))
+    b, d, kept_b = np.empty(len(gram)), np.empty(len(gram)), np.empty(len(gram))
     for move in range(_MOVES + 1 if links[j, -1] else 0):
         other = np.searchsorted(links[place], _uniform(state) * links[place, -1]) if move else j
         if other != j and slabs[other]:
@@ -141,9 +141,9 @@ def _relocate(block: tuple, prior: tuple, chain: tuple, j: Any, last_b: np.ndarr
         if np.log(_uniform(state)) < proposed - current:
             place, current = other, proposed
             for g in range(len(b)):
-                last_b[place, g] = b[g]
+                kept_b[g] = b[g]
     if place != j:
         for g in range(len(b)):
-            b[g], d[g] = last_b[place, g], diagonals[place, g] * precisions[g]
-        _redraw(gram, prior, chain, j, 0, b, d)
-        _redraw(gram, prior, chain, place, slab, b, d)
+            d[g] = diagonals[place, g] * precisions[g]
+        _redraw(gram, prior, chain, j, 0, kept_b, d)
+        _redraw(gram, prior, chain, place, slab, kept_b, d)

@@ -58,7 +58,7 @@ _TITLES = {"pretrained": "Pretrained", "spike_slab": "Spike-and-slab", "recommen
 
 @click.command()
 @click.option("--length-mb", default=3.5, show_default=True)
-@click.option("--traits", default=5, show_default=True)
+@click.option("--traits", default=10, show_default=True)
 @click.option("--seed", default=2027, show_default=True)
 def main(length_mb: float, traits: int, seed: int) -> None:
     """Print the AFR test r² of each setting, as a Markdown table."""

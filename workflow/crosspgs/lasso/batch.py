@@ -52,6 +52,19 @@ class Batch:
         self.gradients = np.tile(design.panel.correlate(residuals, self.variants), shape)
         self._covariate_gradients = np.tile(residuals @ design.basis.T, shape)
 
+    def follow(self, scout: "Batch", start: Solution) -> None:
+        """Move each λ from `start` onto the straight lines through a scout's iterates."""
+        knots = -np.append(start.lam, scout.lambdas)
+        shares = np.transpose([np.interp(-self.lambdas, knots, row) for row in np.eye(len(knots))])
+        _, here, there = np.intersect1d(self.variants, scout.variants, return_indices=True)
+        self.effects *= shares[:, :1]
+        self.effects[:, here] += shares[:, 1:] @ scout.effects[:, there]
+        for own, theirs in ((self.eta, scout.eta), (self.theta, scout.theta)):
+            own[:] = shares @ np.vstack([own[:1], theirs])
+        self.loss.residuals(self.eta, self.residuals)
+        self._covariate_gradients = self.residuals @ self.design.basis.T
+        self._refresh(slice(None), slice(None))
+
     def admit(self, variants: np.ndarray, gradients: np.ndarray) -> None:
         """Add variants to the working set, which stays in genome order."""
         joined = np.append(self.variants, variants)

@@ -70,6 +70,11 @@ class Curvature:
         if not self.is_shared:
             self._weigh_people(eta)
 
+    @property
+    def is_segmented(self) -> bool:
+        """Whether the working set has outgrown one piece."""
+        return len(self._blocks) > 1
+
     def move_to(self, eta: np.ndarray) -> None:
         """Take the curvature at another linear predictor."""
         if self._loss.binomial:

@@ -73,9 +73,11 @@ def trace_path(
         middle_and_end = np.unique(ahead[[(len(ahead) - 1) // 2, -1]])[::-1]
         scout = Batch(design, loss, middle_and_end, last, eta, entrants)
         yield from _solve_and_check(scout, curvature, sketch, _ROUGH)
-        near = scout.variants[scout.pressure(scout.gradients, scout.variants) > _NEAR]
-        entrants = np.setdiff1d(near, last.variants, assume_unique=True)
+        near = scout.effects.any(axis=0) | (scout.pressure(scout.gradients, scout.variants) > _NEAR)
+        entrants = np.setdiff1d(scout.variants[near], last.variants, assume_unique=True)
         batch = Batch(design, loss, ahead, last, eta, entrants)
+        if curvature.is_segmented:  # Each sweep costs, so it pays to start near the answer.
+            batch.follow(scout, last)
         while not (yield from _solve_and_check(batch, curvature, sketch, TOLERANCE)):
             pass
         fresh = batch.solutions()

@@ -5,28 +5,35 @@ import numpy as np
 from crosspgs.genotypes.gram import GramBlocks
 
 SEGMENT = 384  # Working variants in a new segment. It is cut again once it has trebled.
+_WORTH_ONE_PIECE = 3000  # For one path. Past it, a Gram matrix costs more than the sweeps it saves.
 
 
 class Segments:
-    """Gram blocks of the kind of `blocks`, in one piece for as long as `memory` bytes allow.
+    """Gram blocks of the kind of `blocks`, in one piece while that pays and `memory` bytes allow.
 
     A larger set is solved a segment at a time, and the segments meet through the residuals.
     Each reaches into the next, so that no pair of variants in tight LD is ever parted.
     """
 
-    def __init__(self, blocks: GramBlocks, memory: int) -> None:
-        self._stores, self.memory, n_variants = [blocks], memory, len(blocks.panel)
+    def __init__(self, blocks: GramBlocks, memory: int, n_paths: int = 1) -> None:
+        self._stores, self.memory, self._n_paths = [blocks], memory, n_paths
         # Per pair of variants: each part's entry, twice while it grows, and some Hessian rows.
-        self._limit = max(int(np.sqrt(memory / (8 * len(blocks.inner) + 2))), 64)
+        pairs = min(memory / (8 * len(blocks.inner) + 2), n_paths * _WORTH_ONE_PIECE**2)
+        self._limit, n_variants = max(int(np.sqrt(pairs)), 64), len(blocks.panel)
         self._edges, self._overlap = np.array([0, n_variants]), max(100, n_variants // 5000)
+
+    def __len__(self) -> int:
+        return len(self._stores)
 
     def renewed(self) -> "Segments":
         """Return blocks in one piece for the next paths, keeping these if they still are."""
-        return self if len(self._stores) == 1 else Segments(self._stores[0].blank(), self.memory)
+        if len(self) == 1:
+            return self
+        return Segments(self._stores[0].blank(), self.memory, self._n_paths)
 
     def require(self, variants: np.ndarray) -> None:
         """Cover some sorted variants."""
-        limit = self._limit if len(self._stores) == 1 else 3 * SEGMENT
+        limit = self._limit if len(self) == 1 else 3 * SEGMENT
         if np.diff(np.searchsorted(variants, self._edges)).max() > limit:
             count = -(-len(variants) // min(SEGMENT, self._limit))
             cuts = variants[np.arange(1, count) * len(variants) // count]

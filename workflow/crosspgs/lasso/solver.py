@@ -70,7 +70,8 @@ class Solver:
             GramBlocks(self._design.panel, self._design.basis),
             len(dict(cells[:at_once])),
         )
-        stores = [Segments(blocks.blank(), self._gram_memory // n_stores) for _ in range(n_stores)]
+        shares = self._gram_memory // n_stores, min(n_weightings, at_once)
+        stores = [Segments(blocks.blank(), *shares) for _ in range(n_stores)]
         with progress(None, "Fitting", len(cells) * len(self._schedule(1))) as bar:
             for start in range(0, len(cells), at_once):
                 wave, before = cells[start : start + at_once], bar.n

@@ -17,14 +17,16 @@ def make_table(summary: pd.DataFrame, scaled_down: bool) -> pd.DataFrame:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    """Draw a panel per minority size."""
-    sizes = np.unique(table["n_minority"])
+    """Draw a panel per minority size, with the strategies nudged apart."""
+    sizes, rhos = np.unique(table["n_minority"]), np.unique(table["rho"])
     figure, grid = panels(1, len(sizes), size=(1.9, 2.6), sharey=True)
     for axes, size in zip(grid[0], sizes, strict=True):
-        for training, rows in table[table["n_minority"] == size].groupby("training"):
+        strategies = table[table["n_minority"] == size].groupby("training")
+        shifts = np.linspace(-0.12, 0.12, len(strategies)) * (np.ptp(rhos) or 1) / len(rhos)
+        for (training, rows), shift in zip(strategies, shifts, strict=True):
             style = {"color": TRAINING_COLOURS[training], "marker": "o", "elinewidth": 0.7}
-            axes.errorbar(rows["rho"], rows["gap"], rows["se"].fillna(0), **style)
-        axes.set(title=f"{size:,} AFR", xlabel="Correlation of effects, ρ")
+            axes.errorbar(rows["rho"] + shift, rows["gap"], rows["se"].fillna(0), **style)
+        axes.set(title=f"{size:,} AFR", xlabel="Correlation of effects, ρ", xticks=rhos)
     grid[0, 0].set_ylabel("Predictive gap in AFR, h² − r²")
     grid[0, 0].set_ylim(bottom=min(0, table["gap"].min()))
     training_legend(figure, table, "Score (bars: ± SE)", dual="Dual, at the best γ")

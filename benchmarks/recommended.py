@@ -30,7 +30,17 @@ CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
-def compare(bed: Path, base: Settings, name: str) -> dict[str, Any]:
+def region(length_mb: float) -> Path:
+    """Return a .bed of the start of chromosome 20, made on first use."""
+    bed = FOLDER / f"region{round(1000 * length_mb)}.bed"
+    if not bed.with_suffix(".fam").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        segment, sizes = Segment("20", 0, round(1e6 * length_mb)), {"YRI": 24_000, "CEU": 24_000}
+        simulate_segment(bed, segment, model="OutOfAfrica_3G09", sizes=sizes, seed=1)
+    return bed
+
+
+def compare(base: Settings, name: str, bed: Path) -> dict[str, Any]:
     """Return one row. Its fits are kept, so that an interrupted run resumes."""
     path = FOLDER / f"{bed.stem}_{base.seed}_{len(base.traits)}_{list(CHANGES).index(name)}.tsv"
     if not path.exists():
@@ -62,17 +72,14 @@ _TITLES = {"pretrained": "Pretrained", "spike_slab": "Spike-and-slab", "recommen
 @click.option("--seed", default=2027, show_default=True)
 def main(length_mb: float, traits: int, seed: int) -> None:
     """Print the AFR test r² of each setting, as a Markdown table."""
-    bed = FOLDER / f"region{round(1000 * length_mb)}.bed"
-    if not bed.with_suffix(".fam").exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        segment, sizes = Segment("20", 0, round(1e6 * length_mb)), {"YRI": 24_000, "CEU": 24_000}
-        simulate_segment(bed, segment, model="OutOfAfrica_3G09", sizes=sizes, seed=1)
+    # There are under 3,000 variants to a Mb, so many causal ones need a longer region.
+    beds = [region(max(length_mb, each.get("n_causal", 0) / 2000)) for each in CHANGES.values()]
     draws = list(range(1, traits + 1))
     base = Settings(
         0.3, 100, "spaced", [0.7], GAMMAS, draws, 2000, 18_000, 6000, 1, seed, recommended=True
     )
     with ProcessPoolExecutor() as pool:
-        rows = list(pool.map(partial(compare, bed, base), CHANGES))
+        rows = list(pool.map(partial(compare, base), CHANGES, beds))
     click.echo(pd.DataFrame(rows).to_markdown(index=False, disable_numparse=True))
 
 

@@ -95,7 +95,7 @@ def repeat(null: bool, seed: int) -> list[dict[str, object]]:
 
 @click.command()
 @click.option("--repetitions", default=200, show_default=True)
-@click.option("--seed", default=1000, show_default=True)
+@click.option("--seed", default=2000, show_default=True)
 def main(repetitions: int, seed: int) -> None:
     """Print each interval's coverage, for a heritable trait and for a null one."""
     cohort_file(100_000, N_VARIANTS)

@@ -139,6 +139,17 @@ def test_intervals_cover_for_fixed_scores(rng, binary, effect):
     assert np.mean(covered, axis=0)[1] >= 0.9
 
 
+def test_intervals_cover_for_a_null_score_of_a_few_carriers(rng):
+    folds, covered = np.arange(350) % 5, []
+    labels = [{"training": f"outside: {k}", "gamma": None} for k in range(20)]
+    for _ in range(40):
+        baseline = Baseline(rng.normal(size=350), rng.normal(size=(350, 3)), binary=False)
+        scores = rng.binomial(2, 0.04, (350, 20)) * np.c_[folds == 0]
+        rows = Pooled(baseline, labels, scores, folds, rng).accuracy()
+        covered += [row["low"] <= 0 <= row["high"] for row in rows]
+    assert 0.94 <= np.mean(covered) <= 0.99
+
+
 def test_auc_agrees_with_mann_whitney(rng):
     y, score = rng.random(200) < 0.3, rng.integers(0, 9, 200)
     expected = stats.mannwhitneyu(score[y], score[~y]).statistic / (y.sum() * (~y).sum())

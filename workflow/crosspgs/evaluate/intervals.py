@@ -55,7 +55,11 @@ def bootstrap(
     )
     a, b, c = np.split(np.vstack([chunks.sum(axis=0), times @ chunks]), 3, axis=1)
     ratios = a / np.sqrt(np.maximum(b * c, 1e-300))
-    return Bootstrap(r, np.clip(r + (ratios[1:] - ratios[0]) * np.sqrt(inflation), -1, 1))
+    deviations = ratios[1:] - ratios[0]
+    # Where a few carriers make up a score, resampling them understates its spread.
+    spread, classical = deviations.std(axis=0), (1 - r**2) / np.sqrt(len(table))
+    deviations *= np.maximum(classical / np.where(spread > 1e-9, spread, np.inf), 1)
+    return Bootstrap(r, np.clip(r + deviations * np.sqrt(inflation), -1, 1))
 
 
 def _signed_square(r: np.ndarray) -> np.ndarray:

@@ -65,11 +65,11 @@ def assert_same_tables(study, local, tolerance=0.0):
     assert len(tables) > 15
     for path in tables:
         ours, theirs = read_table(study.folder / path.relative_to(local.folder)), read_table(path)
-        # Rounding may swap two plotted variants whose p-values all but tie.
-        columns = theirs.columns.difference(["chrom", "pos"] if tolerance else [])
-        pd.testing.assert_frame_equal(
-            ours[columns], theirs[columns], rtol=tolerance, atol=tolerance, obj=path.name
-        )
+        if tolerance and path.stem in ("gwas_points", "naret_gwas"):
+            # Rounding may swap two plotted variants whose p-values all but tie.
+            for column in ("chrom", "pos"):
+                assert (ours.pop(column) != theirs.pop(column)).mean() < 0.001
+        pd.testing.assert_frame_equal(ours, theirs, rtol=tolerance, atol=tolerance, obj=path.name)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crosspgs import ConvergenceError, InputError, lasso_grid, lasso_path
-from crosspgs.lasso import api, batch, checkpoint
+from crosspgs.lasso import api, batch, checkpoint, segments
 from crosspgs.lasso.budget import Budget
 from crosspgs.lasso.route import Route
 from crosspgs.lasso.validated import Training, fit_validated
@@ -89,6 +89,21 @@ def test_little_memory_gives_the_same_optimum(cohort, rng, monkeypatch, family, 
         lasso_path(genotypes, y, n_lambdas=50, **options), calls, y, **options
     )
     np.testing.assert_allclose(objectives, assess(roomy, calls, y, **options)[0], rtol=1e-6)
+    assert violations.max() < 1e-3
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_tight_ld_across_segments_takes_few_steps(tmp_path, rng, monkeypatch, family):
+    calls = np.tile(random_calls(rng, 3000, 300, missing=0), 3)
+    calls = np.where(rng.random(calls.shape) < 0.002, 1, calls)
+    genotypes = write_genotypes(tmp_path / "g.bed", calls)
+    y, options = random_trait(rng, calls, family == "binomial", 100), {"family": family}
+    whole = lasso_path(genotypes, y, n_lambdas=50, **options)
+    monkeypatch.setattr(segments, "_WORTH_ONE_PIECE", 64)
+    monkeypatch.setattr(batch, "MAX_STEPS", 10)
+    cut = lasso_path(genotypes, y, n_lambdas=50, **options)
+    objectives, violations = assess(cut, calls, y, **options)
+    np.testing.assert_allclose(objectives, assess(whole, calls, y, **options)[0], rtol=1e-6)
     assert violations.max() < 1e-3
 
 

@@ -109,6 +109,8 @@ class Batch:
             rows = slice(first, last + 1)
             if len(models) > 1:
                 self._sweep(models, rows, tolerance)
+                if taken:  # One go is nearly always enough.
+                    self._step_across_segments(curvature, rows, tolerance)
             elif not self._step(*models[0], rows, tolerance):
                 self._refresh(slice(None), rows)
             taken += 1
@@ -143,7 +145,25 @@ class Batch:
             active = slice(unsolved[0], unsolved[-1] + 1)
         self._refresh(slice(None), rows)
 
-    def _step(self, part: slice, model: QuadraticModel, rows: slice, tolerance: float) -> bool:
+    def _step_across_segments(self, curvature: Curvature, rows: slice, tolerance: float) -> None:
+        """Solve the selected variants in one piece.
+
+        Sweeps crawl where tight LD reaches across segments, as it can for megabases.
+        """
+        blocks = curvature.spare_blocks()
+        for _ in range(_STEPS_TOGETHER):
+            if self.violations()[rows].max() <= tolerance:
+                return
+            entering = self.pressure(self.gradients, self.variants) > 1
+            selected = np.flatnonzero(self.effects.any(axis=0) | entering)
+            if not (model := curvature.joint_model(blocks, self.variants[selected])):
+                return
+            self._step(selected, model, rows, tolerance)
+            self._refresh(slice(None), rows)
+
+    def _step(
+        self, part: slice | np.ndarray, model: QuadraticModel, rows: slice, tolerance: float
+    ) -> bool:
         """Move toward a model's optimum, and tell whether it predicts the gradients there well."""
         design, lambdas, effects = self.design, self.lambdas[rows], self.effects[rows, part]
         factors = design.factors[self.variants[part]]
@@ -156,7 +176,7 @@ class Batch:
         design.panel.combine(step, self.variants[part], out=change)
         penalty_change = lambdas * ((np.abs(proposed) - np.abs(effects)) @ factors)
         lengths = self.loss.move(self.eta[rows], self.residuals[rows], change, penalty_change)
-        effects += lengths[:, None] * step
+        self.effects[rows, part] += lengths[:, None] * step
         self.theta[rows] += lengths[:, None] * theta_step
         self._covariate_gradients[rows] = self.residuals[rows] @ design.basis.T
         return bool((lengths == 1).all() and model.error(step) < tolerance * lambdas[-1])

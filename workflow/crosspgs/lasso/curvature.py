@@ -7,7 +7,7 @@ from crosspgs.lasso.design import Design
 from crosspgs.lasso.hessian import RIDGE, projected_hessian
 from crosspgs.lasso.loss import Loss, inverse_root
 from crosspgs.lasso.quadratic import ActiveSets
-from crosspgs.lasso.segments import Segments
+from crosspgs.lasso.segments import Segments, capacity
 
 
 class QuadraticModel:
@@ -65,8 +65,7 @@ class Curvature:
         averaged = np.repeat(self._multipliers, np.diff(layout.edges)) * design.basis[0]
         self.is_shared = not loss.binomial and np.allclose(loss.weights, averaged, 1e-10, 0)
         self._blocks, self._refined = shared, False
-        # Such blocks are made anew for each batch of λ, which small segments make cheap.
-        self._memory = min(shared.memory // 4, 200_000_000)
+        self._memory = shared.memory // 4  # For this path's own blocks.
         if not self.is_shared:
             self._weigh_people(eta)
 
@@ -95,6 +94,17 @@ class Curvature:
             for part, blocks in self._blocks.parts(variants)
         ]
 
+    def spare_blocks(self) -> GramBlocks:
+        """Return empty blocks, for `joint_model` to fill and reuse."""
+        return self._blocks.blank()
+
+    def joint_model(self, blocks: GramBlocks, variants: np.ndarray) -> QuadraticModel | None:
+        """Return one model of `variants`, whatever their segments, if memory allows."""
+        if len(variants) > capacity(blocks, self._memory):
+            return None
+        blocks.require(variants)
+        return QuadraticModel(blocks, self._multipliers, variants, exact=False)
+
     def _weigh_people(self, eta: np.ndarray) -> None:
         panel, basis, weights = self._design.panel, self._design.basis, self._loss.curvature(eta)
         if self._refined:
@@ -103,4 +113,5 @@ class Curvature:
         else:
             parts, self._multipliers = weighted_parts(panel, weights)
             blocks = GramBlocks(panel, basis, parts)
-        self._blocks = Segments(blocks, self._memory)
+        # Such blocks are made anew for each batch of λ, which small segments make cheap.
+        self._blocks = Segments(blocks, min(self._memory, 200_000_000))

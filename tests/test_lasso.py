@@ -93,13 +93,15 @@ def test_little_memory_gives_the_same_optimum(cohort, rng, monkeypatch, family, 
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
-def test_tight_ld_across_segments_takes_few_steps(tmp_path, rng, monkeypatch, family):
+@pytest.mark.parametrize("copies", [1, 8])
+def test_tight_ld_across_segments_takes_few_steps(tmp_path, rng, monkeypatch, family, copies):
     calls = np.tile(random_calls(rng, 3000, 300, missing=0), 3)
-    calls = np.where(rng.random(calls.shape) < 0.002, 1, calls)
+    calls = np.where(rng.random(calls.shape) < 0.002, 1, calls).repeat(copies, axis=1)
     genotypes = write_genotypes(tmp_path / "g.bed", calls)
     y, options = random_trait(rng, calls, family == "binomial", 100), {"family": family}
     whole = lasso_path(genotypes, y, n_lambdas=50, **options)
     monkeypatch.setattr(segments, "_WORTH_ONE_PIECE", 64)
+    monkeypatch.setattr(api, "share_out", lambda *_: Budget(genotypes=10**8, gram=2_000_000))
     monkeypatch.setattr(batch, "MAX_STEPS", 10)
     cut = lasso_path(genotypes, y, n_lambdas=50, **options)
     objectives, violations = assess(cut, calls, y, **options)

@@ -146,18 +146,18 @@ class Batch:
         self._refresh(slice(None), rows)
 
     def _step_across_segments(self, curvature: Curvature, rows: slice, tolerance: float) -> None:
-        """Solve the selected variants in one piece.
+        """Solve the non-zero effects in one piece, with as many entrants as there is room for.
 
         Sweeps crawl where tight LD reaches across segments, as it can for megabases.
         """
-        blocks = curvature.spare_blocks()
+        blocks, room = curvature.spare_blocks()
         for _ in range(_STEPS_TOGETHER):
-            if self.violations()[rows].max() <= tolerance:
+            in_use = self.effects[rows].any(axis=0)
+            if self.violations()[rows].max() <= tolerance or in_use.sum() > room:
                 return
-            entering = self.pressure(self.gradients, self.variants) > 1
-            selected = np.flatnonzero(self.effects.any(axis=0) | entering)
-            if not (model := curvature.joint_model(blocks, self.variants[selected])):
-                return
+            need = np.where(in_use, np.inf, self.pressure(self.gradients, self.variants))
+            selected = np.sort(np.argsort(-need, kind="stable")[: min(room, (need > 1).sum())])
+            model = curvature.joint_model(blocks, self.variants[selected])
             self._step(selected, model, rows, tolerance)
             self._refresh(slice(None), rows)
 

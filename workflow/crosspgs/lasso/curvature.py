@@ -94,14 +94,13 @@ class Curvature:
             for part, blocks in self._blocks.parts(variants)
         ]
 
-    def spare_blocks(self) -> GramBlocks:
-        """Return empty blocks, for `joint_model` to fill and reuse."""
-        return self._blocks.blank()
+    def spare_blocks(self) -> tuple[GramBlocks, int]:
+        """Return empty blocks for `joint_model` to fill, and how many variants they may hold."""
+        blocks = self._blocks.blank()
+        return blocks, capacity(blocks, self._memory)
 
-    def joint_model(self, blocks: GramBlocks, variants: np.ndarray) -> QuadraticModel | None:
-        """Return one model of `variants`, whatever their segments, if memory allows."""
-        if len(variants) > capacity(blocks, self._memory):
-            return None
+    def joint_model(self, blocks: GramBlocks, variants: np.ndarray) -> QuadraticModel:
+        """Return one model of `variants`, whatever their segments."""
         blocks.require(variants)
         return QuadraticModel(blocks, self._multipliers, variants, exact=False)
 

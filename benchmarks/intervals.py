@@ -9,7 +9,7 @@ import pandas as pd
 
 from cohorts import cohort_file, phenotypes
 from crosspgs import open_genotypes
-from crosspgs.core.cohort import Cohort, People
+from crosspgs.core.cohort import People
 from crosspgs.core.scores import LinearScore
 from crosspgs.core.strategies import Sources
 from crosspgs.core.traits import Kind, Trait
@@ -54,7 +54,7 @@ def draw_people(table: pd.DataFrame, seed: int) -> People:
 def fit_folds(genotypes: Genotypes, people: People, split: Split, seed: int) -> list[FoldScore]:
     """Return each fold's AFR scores, fitted as a study fits them."""
     variants, _ = check_variants(genotypes, people, VARIANT_RULES, threads=1)
-    cohort = Cohort(genotypes, people, variants.of_everyone(people))
+    cohort = variants.cohort(genotypes, people)
     options, scores = SolverOptions(threads=1), []
     for number in range(1, N_FOLDS + 1):
         fold = Fold.of(people, split, number, seed)

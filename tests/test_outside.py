@@ -119,6 +119,13 @@ def test_a_gwas_is_aligned_however_it_is_written(world, table, rng):
     assert not gwas.notes
 
 
+def test_what_is_rare_in_the_cohort_is_kept_if_common_in_the_gwas(world, table):
+    rare = np.arange(20)
+    table.loc[:4, "effect_allele_frequency"] = 0.005
+    gwas = world.read(table, variants=np.arange(30, N_VARIANTS), rare=rare)
+    assert gwas.variants[gwas.variants < 30].tolist() == rare[5:].tolist()
+
+
 def test_a_reference_may_have_other_variants_order_and_alleles(world, table, rng, tmp_path):
     order, swapped = rng.permutation(N_VARIANTS)[:2500], rng.random(2500) < 0.5
 

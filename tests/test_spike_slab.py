@@ -251,6 +251,23 @@ def test_a_gwas_brings_most_of_what_its_people_would(genome, study):
     assert row.rho > 0.8
 
 
+def test_a_signal_that_the_cohort_lacks_is_not_put_down_to_its_neighbours(genome, study, tmp_path):
+    lacking = 700
+    y = study.y + 0.5 * genome.x[:, lacking] * (np.arange(len(study.y)) >= OUTSIDE[0])
+    calls = twins.read_matrix(genome.genotypes)
+    calls[COHORT, lacking] = 0
+    genotypes = twins.write_genotypes(tmp_path / "g.bed", calls)
+    usable = np.delete(np.arange(N_VARIANTS), lacking)
+    training, gwas = (
+        replace(study.training, genotypes=genotypes, variants=usable),
+        gwas_of(genome, y),
+    )
+    [whole], [cut] = (fit(training, gwas=[each]).scores for each in (gwas, gwas[usable]))
+    assert lacking not in whole.variants
+    ours, theirs = (np.abs(each.effects[lacking - 5 : lacking + 5]).sum() for each in (whole, cut))
+    assert ours < theirs / 4
+
+
 def test_one_wild_trait_value_does_no_harm(genome, study):
     y = np.where(COHORT == 7, 999, study.y[COHORT])
     found = fit(twins.training_set(genome.genotypes, y))

@@ -9,7 +9,7 @@ from statsmodels.api import OLS, PHReg, add_constant
 
 import twins
 from biobanks import World
-from crosspgs.core.cohort import Cohort, People
+from crosspgs.core.cohort import People
 from crosspgs.core.strategies import Sources
 from crosspgs.core.traits import Kind, Trait
 from crosspgs.io.genotypes.opening import Genotypes
@@ -83,7 +83,7 @@ class Study:
         papers = self.run(split, "majority", fold, minorities) if minorities else []
         for minority, composition in product(minorities, ("minority", "dual")):
             papers += self.run(split, composition, fold, [minority])
-        cohort = Cohort(self.genotypes, self.people, self.variants.of_everyone(self.people))
+        cohort = self.variants.cohort(self.genotypes, self.people)
         fold, options = Fold.of(self.people, split, fold, 1), SolverOptions(threads=1)
         return [*papers, *compare_strategies(cohort, fold, papers, Sources(), options)]
 

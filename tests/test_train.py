@@ -81,6 +81,19 @@ def test_a_gwas_needs_no_cohort(bank, tmp_path):
     assert bank.accuracy(load_model(tmp_path / "model")) > 0.85
 
 
+def test_a_real_gwas_in_ld_of_another_ancestry_is_fitted_with_a_warning(data, tmp_path):
+    gwas = data / "summary-statistics" / "eas_bmi_chr22.tsv.gz"
+    inputs = (
+        "--gwas",
+        f"EAS={gwas}",
+        "--ld",
+        f"EAS={data / '1kg-eur-chr22' / '1000G_eur_chr22.bed'}",
+    )
+    said = twins.crosspgs("train", *inputs, "--threads", 1, "--out", tmp_path / "model")
+    assert "its allele frequencies do not fit its LD reference" in " ".join(said.split())
+    assert len(load_model(tmp_path / "model").weights) > 7000
+
+
 def test_a_model_of_the_same_people_is_refused_and_one_of_others_is_not(bank, tmp_path):
     halves = bank.table[::2], bank.table[1::2]
     train(bank.genotypes, halves[0], "LDL", strategy="everyone", **QUICK).save(tmp_path / "half")

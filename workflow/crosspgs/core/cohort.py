@@ -1,6 +1,6 @@
 """The people of a study, and the sets of them that scores are trained on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -11,6 +11,8 @@ from crosspgs.core.traits import Trait
 
 if TYPE_CHECKING:
     from crosspgs.io.genotypes.opening import Genotypes
+
+RARE_MAF = 0.01
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,16 @@ class People(Record):
 
 @dataclass(frozen=True)
 class Cohort:
-    """Genotypes, with the people and the variants that pass the checks."""
+    """Genotypes, with the people and the variants that pass the checks.
+
+    `rare_variants` fail only for being rare in every group. No score has them, but a GWAS of
+    another ancestry may owe its signals to them.
+    """
 
     genotypes: "Genotypes"
     people: People
     variants: np.ndarray  # Sorted rows of the file.
+    rare_variants: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,11 @@ class LinearScore:
     effects: np.ndarray
     means: np.ndarray
 
+    def only(self, variants: np.ndarray) -> "LinearScore":
+        """Return the part that lies on some rows of the file."""
+        kept = np.isin(self.variants, variants)
+        return LinearScore(self.variants[kept], self.effects[kept], self.means[kept])
+
     def packed(self) -> np.ndarray:
         """Return the three as one array."""
         return np.array([self.variants, self.effects, self.means])

@@ -49,7 +49,7 @@ class Request:
             return self._from_gwas(np.arange(genotypes.n_variants), self._files(None), options)
         people, trait, _ = self.design.load(genotypes, seed=seed, threads=threads)
         variants, _ = check_variants(genotypes, people, VARIANT_RULES, threads)
-        cohort = Cohort(genotypes, people, variants.of_everyone(people))
+        cohort = variants.cohort(genotypes, people)
         if trait is None:
             return self._from_gwas(cohort.variants, self._files(cohort), options)
         split = split_people(people, trait, n_folds=0, seed=seed, transform=self.transform)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crosspgs.core.cohort import TrainingSet
 from crosspgs.core.errors import InputError
@@ -51,16 +52,21 @@ class SourceFiles:
     scores: Mapping[str, Model] = field(default_factory=dict)
     annotations: Sequence[str | Path] = ()
 
-    def read(self, genotypes: Genotypes, variants: np.ndarray, workers: Workers) -> Sources:
-        """Align everything to some variants of a file. No trait is seen."""
+    def read(
+        self, genotypes: Genotypes, variants: np.ndarray, workers: Workers, rare: ArrayLike = ()
+    ) -> Sources:
+        """Align everything to some variants of a file, and GWAS to `rare` ones too.
+
+        No trait is seen.
+        """
         return Sources(
-            gwas=self._read_gwas(genotypes, variants, workers),
+            gwas=self._read_gwas(genotypes, variants, rare, workers),
             scores=self._align_scores(genotypes, variants),
             annotations=read_annotations(self.annotations, genotypes) if self.annotations else None,
         )
 
     def _read_gwas(
-        self, genotypes: Genotypes, variants: np.ndarray, workers: Workers
+        self, genotypes: Genotypes, variants: np.ndarray, rare: ArrayLike, workers: Workers
     ) -> list[Gwas]:
         found, seen = [], Counter[str]()
         for each in self.gwas:
@@ -72,6 +78,7 @@ class SourceFiles:
                 genotypes,
                 variants,
                 ld=self.ld[each.ancestry],
+                rare=rare,
                 n=each.n,
                 columns=each.columns,
                 workers=workers,
@@ -84,9 +91,8 @@ class SourceFiles:
         tables, aligned = {name: model.table for name, model in self.scores.items()}, {}
         for name, scores in linear_scores(tables, genotypes).items() if tables else ():
             for number, score in enumerate(scores, 1):
-                passing = np.isin(score.variants, variants)
                 key = name if len(scores) == 1 else f"{name} ({number})"
-                aligned[key] = LinearScore.unpacked(score.packed()[:, passing])
+                aligned[key] = score.only(variants)
         return aligned
 
 

@@ -27,7 +27,7 @@ from crosspgs.qc.training import Fold
 def checked_sources(cohort: Cohort, fold: Fold, files: SourceFiles, threads: int | None) -> Sources:
     """Read a trait's outside sources, and stop if any was made from the fold's training people."""
     with thread_pool(threads) as workers:
-        sources = files.read(cohort.genotypes, cohort.variants, workers)
+        sources = files.read(cohort.genotypes, cohort.variants, workers, rare=cohort.rare_variants)
         if sources.gwas or sources.scores:
             training = fold.training_set(cohort.genotypes, cohort.variants, fold.members)
             refuse_overlap(sources, files.scores, training, workers)

@@ -12,7 +12,7 @@ from crosspgs.qc.variants import Variants
 def cohort_of(job: Any) -> Cohort:
     """Return the checked people, with the variants that a score for all of them may use."""
     people, variants = People.load(job.input.people), Variants.load(job.input.variants)
-    return Cohort(open_genotypes(**job.params.genotypes), people, variants.of_everyone(people))
+    return variants.cohort(open_genotypes(**job.params.genotypes), people)
 
 
 def fold_of(job: Any) -> Fold:

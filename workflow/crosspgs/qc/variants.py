@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosspgs.core.cohort import People
+from crosspgs.core.cohort import RARE_MAF, Cohort, People
 from crosspgs.core.errors import InputError
 from crosspgs.core.records import Record
 from crosspgs.core.threads import thread_pool
@@ -29,9 +29,11 @@ class Variants(Record):
     chromosomes: np.ndarray  # p
     passing_qc: np.ndarray  # p: passes the filters that do not depend on frequency
 
-    def of_everyone(self, people: People) -> np.ndarray:
-        """Return the rows that a score for all the groups may use."""
-        return np.flatnonzero(self.usable[studied_groups(people)].any(axis=0))
+    def cohort(self, genotypes: Genotypes, people: People) -> Cohort:
+        """Return the people, with the variants that a score for all their groups may use."""
+        usable = self.usable[studied_groups(people)].any(axis=0)
+        rare = self.passing_qc & ~usable & (self.maf.max(axis=0) < RARE_MAF)
+        return Cohort(genotypes, people, np.flatnonzero(usable), np.flatnonzero(rare))
 
 
 def check_variants(

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from crosspgs.core.cohort import RARE_MAF
 from crosspgs.core.errors import InputError
 from crosspgs.core.gwas import Gwas, LdReference
 from crosspgs.core.records import Record
@@ -35,6 +37,7 @@ def read_gwas(
     variants: np.ndarray,
     *,
     ld: LdPeople,
+    rare: ArrayLike = (),
     n: float | None = None,
     columns: Mapping[str, str] | None = None,
     workers: Workers = SERIAL,
@@ -43,11 +46,13 @@ def read_gwas(
 
     Args:
         label: The ancestry of its people.
+        rare: Further variants, too rare in the cohort to be usable. They are kept if common in the
+            GWAS's people. Without them, their signals would be put down to their neighbours.
         n: The sample size, where the file lacks it. Without either, it is inferred.
         columns: Header names by role, for a layout that is not recognised.
     """
     found = Findings(str(path), label, read_summary(path, columns, n=n, ancestry=label))
-    _match_to_cohort(found, genotypes, variants)
+    _match_to_cohort(found, genotypes, variants, rare)
     _match_to_reference(found, genotypes, ld)
     check_against_ld(found, ld, workers)
     table = found.table
@@ -65,7 +70,9 @@ def read_gwas(
     )
 
 
-def _match_to_cohort(found: Findings, genotypes: Genotypes, variants: np.ndarray) -> None:
+def _match_to_cohort(
+    found: Findings, genotypes: Genotypes, variants: np.ndarray, rare: ArrayLike
+) -> None:
     """Leave one row for each usable variant, in the cohort's order and for its ALT allele."""
     stated = found.table["frequency"].where(lambda each: (each > 0) & (each < 1))
     frequency = stated * np.nan if are_minor(stated) else stated
@@ -85,10 +92,13 @@ def _match_to_cohort(found: Findings, genotypes: Genotypes, variants: np.ndarray
             "frequency": 0.5 + matches.signs * (frequency - 0.5),
             "minor_frequency": np.minimum(stated, 1 - stated),
             "heterozygosity": 2 * stated * (1 - stated),
+            "is_rare": np.isin(matches.rows, rare),
         }
     )
     found.drop("not in the cohort", matches.rows < 0)
-    found.drop("not among the cohort's usable variants", ~found.table["row"].isin(variants))
+    may_be_common = found.table["is_rare"] & ~(found.table["minor_frequency"] < RARE_MAF)
+    wanted = found.table["row"].isin(variants) | may_be_common
+    found.drop("not among the cohort's usable variants", ~wanted)
     found.drop(f"INFO under {MIN_INFO}", found.table["info"] < MIN_INFO)
     found.table = found.table.sort_values(["row", "n"], ascending=[True, False])
     found.drop("repeated", found.table["row"].duplicated())

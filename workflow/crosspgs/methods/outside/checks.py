@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from crosspgs.core.cohort import RARE_MAF
 from crosspgs.core.errors import InputError
 from crosspgs.core.threads import Workers
 from crosspgs.linalg.layout import Layout
@@ -61,9 +62,9 @@ def check_against_ld(found: Findings, ld: LdPeople, workers: Workers) -> None:
     # Σ(x − mean)² is about the number of copies, unless all are heterozygous or dosages are flat.
     flat = matrix.moments()[1][0] ** 2 < MIN_COPIES / 2
     poor = (matrix.called[0] < MIN_CALL_RATE * n_reference) | flat
+    least = np.maximum(MIN_COPIES, found.table["is_rare"] * RARE_MAF * 2 * n_reference)
     found.drop(
-        "rare or poorly called in the LD reference",
-        (found.table["minor_copies"] < MIN_COPIES) | poor,
+        "rare or poorly called in the LD reference", (found.table["minor_copies"] < least) | poor
     )
     _complete_sizes(found, matrix)
     found.drop("under half the median N", found.table["n"] < found.table["n"].median() / 2)

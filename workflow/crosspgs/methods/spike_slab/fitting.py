@@ -40,11 +40,15 @@ def fit_spike_slab(
     gwas: Sequence[Gwas] = (),
     annotations: Annotations | None = None,
 ) -> SpikeSlab:
-    """Return a score for each group: without the validation set's trait values, and then with."""
-    variants = _by_position(training.genotypes, training.variants)
-    gwas = [each[np.isin(each.variants, variants)] for each in gwas]
+    """Return a score for each group: without the validation set's trait values, and then with.
+
+    A GWAS's variants are all in the model, but only the training set's are in the scores.
+    """
     notes = {each.label: NO_SIGNAL for each in gwas if not has_signal(each)}
     gwas = [each for each in gwas if each.label not in notes]
+    variants = _by_position(
+        training.genotypes, [training.variants, *(each.variants for each in gwas)]
+    )
     with thread_pool(options.threads) as workers:
         whitened = [whiten_once(each, options.checkpoints, workers) for each in gwas]
         budget = share_out(options.memory_mb, len(variants), training, whitened, annotations)
@@ -63,8 +67,10 @@ def fit_spike_slab(
         fit = run.finish(sampler, checkpoint, names, people.means, people.units)
     return replace(
         fit,
-        before_refit=[fit.before_refit[number] for number in people.numbers],
-        scores=[fit.scores[number] for number in people.numbers],
+        before_refit=[
+            fit.before_refit[number].only(training.variants) for number in people.numbers
+        ],
+        scores=[fit.scores[number].only(training.variants) for number in people.numbers],
         notes=notes | remarks(fit.correlations),
     )
 
@@ -79,21 +85,24 @@ def fit_gwas_alone(
     annotations: Annotations | None = None,
 ) -> SpikeSlab:
     """Return a score for each GWAS, in SDs of its trait, on `variants` (rows of `genotypes`)."""
-    gwas = [each[np.isin(each.variants, variants)] for each in gwas]
-    if lacking := [each.label for each in gwas if not len(each)]:
+    if lacking := [each.label for each in gwas if not np.isin(each.variants, variants).any()]:
         raise NotEstimableError(f"the GWAS of {', '.join(lacking)} has none of the variants")
-    variants = _by_position(genotypes, np.unique(np.concatenate([each.variants for each in gwas])))
+    modelled = _by_position(genotypes, [each.variants for each in gwas])
     with thread_pool(options.threads) as workers:
         whitened = [whiten_once(each, options.checkpoints, workers) for each in gwas]
-        budget = share_out(options.memory_mb, len(variants), None, whitened, annotations)
-        run = _Run(variants, annotations, _seed(rng), options, workers, budget.gram)
+        budget = share_out(options.memory_mb, len(modelled), None, whitened, annotations)
+        run = _Run(modelled, annotations, _seed(rng), options, workers, budget.gram)
         outside = run.sources(gwas, whitened)
         sampler, checkpoint = run.warm_up([*outside.values()], len(outside))
         means = np.concatenate([source.means for source in outside.values()])
         means = np.where(np.isnan(means), np.nanmean(means, axis=0), means)
         fit = run.finish(sampler, checkpoint, [*outside], means, np.ones(len(gwas)))
+    scores = [score.only(variants) for score in fit.scores]
     return replace(
-        fit, notes={each.label: NO_SIGNAL_ALONE for each in gwas if not has_signal(each)}
+        fit,
+        before_refit=scores,
+        scores=scores,
+        notes={each.label: NO_SIGNAL_ALONE for each in gwas if not has_signal(each)},
     )
 
 
@@ -169,8 +178,9 @@ class _Run:
         )
 
 
-def _by_position(genotypes: Genotypes, variants: np.ndarray) -> np.ndarray:
-    """Put neighbours on the genome side by side, however the file is ordered."""
+def _by_position(genotypes: Genotypes, lists: list[np.ndarray]) -> np.ndarray:
+    """Merge lists of variants, with neighbours side by side however the file is ordered."""
+    variants = np.unique(np.concatenate(lists))
     table = genotypes.variants[["chrom", "pos"]].iloc[variants]
     return variants[np.lexsort((table["pos"], pd.factorize(table["chrom"])[0]))]
 

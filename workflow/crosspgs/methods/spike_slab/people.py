@@ -34,6 +34,8 @@ class Columns(NamedTuple):
 class PeopleSource:
     """The `Source` of a training set, on those of `variants` (rows of the file) that are usable.
 
+    Those that are not the training set's are there for a GWAS, and stay however rare they are.
+
     Attributes:
         variants: The usable rows, in the order given.
         numbers: For each of the training set's groups, the group in which it is fitted.
@@ -53,7 +55,7 @@ class PeopleSource:
         self._matrix = matrix = GenotypeMatrix(
             training.genotypes, layout, variants, workers=workers, memory=memory
         )
-        self._rows = np.flatnonzero(usable_variants(matrix))
+        self._rows = np.flatnonzero(usable_variants(matrix) | ~np.isin(variants, training.variants))
         if not len(self._rows):
             raise NotEstimableError("no variant passes the training set's filters")
         self.variants, self.sizes = variants[self._rows], layout.sizes

@@ -90,8 +90,9 @@ def correlate(
     With byte `columns`, X is unpacked to bytes too and the sums are exact integers.
     """
     stop, in_bytes = start + columns.shape[1], columns.itemsize == 1 and len(scales) == 0
-    width = 4096 // columns.itemsize  # The tile stays in the first-level cache.
-    tile, sums = _scratch(columns, TILE, width), np.empty((TILE, TILE))
+    # The tile stays in the first-level cache, where rows a power of two apart would collide.
+    width = 2048 if columns.itemsize == 1 else 512
+    tile, sums = _scratch(columns, TILE, width + 64), np.empty((TILE, TILE))
     tile[:] = 0
     for block in range(0, len(rows), 128):
         end = min(block + 128, len(rows))

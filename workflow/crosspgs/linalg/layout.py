@@ -1,14 +1,15 @@
 """Picking people out of a file's rows, and packing them group by group."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from crosspgs.core.errors import InputError
 from crosspgs.linalg.dosages import most_lines, pack_dosages
-from crosspgs.linalg.jit import aligned_zeros, kernel
+from crosspgs.linalg.jit import aligned_zeros, inlined, kernel
 from crosspgs.linalg.rows import LINE
-from crosspgs.linalg.simd import STRIPE, popcount
+from crosspgs.linalg.simd import CAN_GATHER_BITS, STRIPE, gather_bits, popcount
 
 _LOW_BITS = np.uint64(0x5555555555555555)
 _ONE = np.uint64(1)
@@ -85,13 +86,19 @@ class Layout:
         return samples
 
 
-def _plan_moves(source: np.ndarray, target: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Plan how 64-bit words of a .bed row are squeezed into packed words.
+class _Plan(NamedTuple):
+    """How 64-bit words of a .bed row are squeezed into packed words, a piece at a time.
 
-    A piece is one group's people in one source word. Five masked shifts, by 1, 2, 4, 8 and 16
-    people, close the gaps between them. The rows of the plan are each piece's source word, its
-    mask, the five shift masks, and its first bit in the packed row.
+    A piece is one group's people in one source word.
     """
+
+    sources: np.ndarray  # Each piece's word of the .bed row.
+    masks: np.ndarray  # Its people's bits in that word.
+    shifts: np.ndarray  # Pieces × 5; the bits to move by 1, 2, 4, 8 and 16 people, to close gaps.
+    targets: np.ndarray  # Its first bit in the packed row.
+
+
+def _plan_moves(source: np.ndarray, target: np.ndarray, groups: np.ndarray) -> _Plan:
     fresh = np.append(True, (np.diff(source // 32) != 0) | (np.diff(groups) != 0))
     starts = np.flatnonzero(fresh)
     place = source % 32
@@ -102,47 +109,60 @@ def _plan_moves(source: np.ndarray, target: np.ndarray, groups: np.ndarray) -> n
         return np.bitwise_or.reduceat(np.where(chosen, bits, np.uint64(0)), starts)
 
     shifts = [masks(place - distance % step, distance & step) for step in (1, 2, 4, 8, 16)]
-    plan = [source[starts] // 32, masks(place, 1), *shifts, 2 * target[starts]]
-    return np.array(plan, np.uint64)
+    return _Plan(
+        sources=(source[starts] // 32).astype(np.uint64),
+        masks=masks(place, 1),
+        shifts=np.column_stack(shifts),
+        targets=(2 * target[starts]).astype(np.uint64),
+    )
+
+
+@inlined
+def _squeeze(word: int, plan: _Plan, piece: int) -> int:
+    """Return a piece's bits of a word, with no gaps between them."""
+    if CAN_GATHER_BITS:
+        return gather_bits(word, plan.masks[piece])
+    word &= plan.masks[piece]
+    for step in range(5):
+        moving = word & plan.shifts[piece, step]
+        word = word ^ moving | moving >> np.uint64(2 << step)
+    return word
+
+
+@inlined
+def _join_pieces(words: np.ndarray, plan: _Plan, line: np.ndarray) -> None:
+    """Write the chosen people's bits one after another, inverted so that 00 is no copy."""
+    current = spill = previous = np.uint64(0)
+    for piece in range(np.uint64(len(plan.sources))):
+        bits, target = _squeeze(~words[plan.sources[piece]], plan, piece), plan.targets[piece]
+        at, offset = target >> np.uint64(6), target & np.uint64(63)
+        current = current if at == previous else spill if offset else np.uint64(0)
+        current |= bits << offset
+        spill = bits >> _ONE >> (np.uint64(63) - offset)
+        line[at], line[at + _ONE], previous = current, spill, at
 
 
 @kernel
 def _pack_calls(
     bed: np.ndarray,
     rows: np.ndarray,
-    plan: np.ndarray,
+    plan: _Plan,
     edges: np.ndarray,
     out: np.ndarray,
     tallies: np.ndarray,
 ) -> None:
     words = np.zeros(bed.shape[1] // 8 + 1, np.uint64)
-    raw, pieces = words.view(np.uint8), np.empty(plan.shape[1], np.uint64)
-    line = np.zeros(out.shape[1] + 1, np.uint64)
+    raw, line = words.view(np.uint8), np.zeros(out.shape[1] + 1, np.uint64)
     for j in range(len(rows)):
         source = bed[rows[j]]
         for i in range(len(source)):
             raw[i] = source[i]
-        for i in range(len(pieces)):
-            pieces[i] = words[plan[0, i]]
-        for i in range(len(pieces)):
-            # A .bed has 00 for two copies, 01 for missing, 10 for one and 11 for none.
-            word = pieces[i]
-            word = (~word & ~_LOW_BITS | (word ^ word >> _ONE) & _LOW_BITS) & plan[1, i]
-            for step in range(5):
-                moving = word & plan[2 + step, i]
-                word = word ^ moving | moving >> np.uint64(2 << step)
-            pieces[i] = word
-        current, previous, spill = np.uint64(0), np.uint64(0), np.uint64(0)
-        for i in range(len(pieces)):
-            at, bit = plan[7, i] >> np.uint64(6), plan[7, i] & np.uint64(63)
-            current = current if at == previous else spill if bit else np.uint64(0)
-            current |= pieces[i] << bit
-            spill = pieces[i] >> _ONE >> (np.uint64(63) - bit)
-            line[at], line[at + _ONE], previous = current, spill, at
+        _join_pieces(words, plan, line)
         for group in range(len(edges) - 1):
             lows = highs = missing = 0
             for i in range(np.uint64(edges[group]), np.uint64(edges[group + 1])):
-                out[j, i] = word = line[i]
+                # Inverted, a .bed has 01 for one copy, 11 for two and 10 for missing.
+                out[j, i] = word = line[i] ^ line[i] >> _ONE & _LOW_BITS
                 lows += popcount(word & _LOW_BITS)
                 highs += popcount(word & ~_LOW_BITS)
                 missing += popcount(word & word >> _ONE & _LOW_BITS)

@@ -87,7 +87,7 @@ class GenotypeMatrix:
         """
         variants = np.arange(len(self)) if variants is None else variants
         if columns.dtype != np.int8 and not len(scales) and self.is_whole(variants):
-            return self._correlate_by_digits(columns, variants, start)
+            return self.correlate_digits(columns, variants, start=start, digits=4)
         out = np.empty((len(columns), len(variants)))
         unit = BYTE_UNIT if columns.dtype == np.int8 or len(scales) else 1
 
@@ -101,6 +101,19 @@ class GenotypeMatrix:
 
         self.workers.split(multiply, len(variants), grain=16, most=min(self._block, 4096))
         return out
+
+    def correlate_digits(
+        self, columns: np.ndarray, variants: np.ndarray, *, digits: int, start: int = 0
+    ) -> np.ndarray:
+        """Return X'R, with X rounded to bytes and R to `digits` bytes.
+
+        Each byte adds over two decimal digits, and four take under half the time of doubles.
+        """
+        rest = np.array(columns)
+        counts = aligned_zeros((digits * len(rest), rest.shape[1]), np.int8)
+        steps = np.array([kernels.to_bytes(rest, out) for out in np.split(counts, digits)])
+        products = self.correlate(counts, variants, start=start).reshape(digits, len(rest), -1)
+        return np.einsum("dk,dkj->kj", steps, products)
 
     def combine(
         self,
@@ -210,16 +223,6 @@ class GenotypeMatrix:
         if len(variants) < 200 or self.genotypes.has_dosages:
             return False
         return not self._has_gaps[variants].any()
-
-    def _correlate_by_digits(
-        self, columns: np.ndarray, variants: np.ndarray, start: int
-    ) -> np.ndarray:
-        """Multiply doubles as four bytes each: nine digits, at over twice the speed."""
-        rest = np.array(columns)
-        digits = aligned_zeros((4 * len(rest), rest.shape[1]), np.int8)
-        steps = np.array([kernels.to_bytes(rest, out) for out in np.split(digits, 4)])
-        products = self.correlate(digits, variants, start=start).reshape(4, len(rest), -1)
-        return np.einsum("dk,dkj->kj", steps, products)
 
     def _batches(self, positions: np.ndarray) -> Iterator[np.ndarray]:
         step = 8 * self._block

@@ -7,6 +7,7 @@ from crosspgs.linalg.relationship import standard_scales
 
 _OVERSAMPLING = 6
 _ITERATIONS = 10
+_DIGITS = 2  # Bytes of each product's factors: four decimal digits, far finer than a PC is known.
 
 
 def principal_components(
@@ -14,12 +15,12 @@ def principal_components(
 ) -> np.ndarray:
     """Return people × at most `count` PCs, in proportion to genetic distance."""
     layout, means = matrix.layout, matrix.fills
-    scales = standard_scales(means)
+    scales, variants = standard_scales(means), np.arange(len(matrix))
 
     def to_people(loadings: np.ndarray) -> np.ndarray:
-        effects = loadings * scales
-        scores = matrix.combine(effects)
-        scores -= (effects @ means)[:, None]
+        scores = layout.zeros(len(loadings))
+        matrix.combine_bytes(loadings * scales, variants, scores, digits=_DIGITS)
+        scores -= scores.sum(axis=1, keepdims=True) / len(layout.slots)
         scores[:, layout.padding] = 0
         return scores
 
@@ -29,7 +30,8 @@ def principal_components(
     for _ in range(_ITERATIONS):
         if not len(block := _new_directions(block, basis)):
             break
-        basis, block = np.vstack([basis, block]), matrix.correlate(to_people(block)) * scales
+        basis = np.vstack([basis, block])
+        block = matrix.correlate_digits(to_people(block), variants, digits=_DIGITS) * scales
         images = np.vstack([images, block])
     values, axes = np.linalg.eigh(basis @ images.T)
     leading = np.flatnonzero(values > 1e-9 * values[-1])[::-1][:count]

@@ -26,6 +26,8 @@ _HAS_VNNI = bool(CPU_FEATURES & {"avx512vnni", "avxvnni"}) and _BYTES > 16
 # (0, 1 or 2) are so small that this many of them can be added up in 16 bits first.
 NARROW_RUN = 64
 _CAN_NARROW = _BYTES > 16 and not _HAS_VNNI
+# AMD's processors before Zen 3 have the instruction, but take hundreds of cycles over it.
+CAN_GATHER_BITS = "bmi2" in CPU_FEATURES and ("sse4a" not in CPU_FEATURES or "vaes" in CPU_FEATURES)
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _CHARS, _SHORTS, _INTS = (
     ir.VectorType(kind, 8 * _BYTES // kind.width) for kind in (_I8, _I16, _I32)
@@ -171,6 +173,16 @@ class _Emitter:
 def popcount(typing: Any, word: Any) -> Any:
     """Count the set bits of a 64-bit word."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def gather_bits(typing: Any, word: Any, mask: Any) -> Any:
+    """Move a word's bits under a mask to its low end. Only for processors that CAN_GATHER_BITS."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _Emitter(context, builder).call("llvm.x86.bmi.pext.64", _I64, *args)
+
+    return types.uint64(types.uint64, types.uint64), generate
 
 
 @intrinsic

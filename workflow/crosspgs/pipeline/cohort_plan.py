@@ -21,9 +21,9 @@ class Size:
 
     @property
     def threads(self) -> int:
-        """Small jobs are mostly start-up, and do better side by side."""
+        """Jobs of a minute or less do better side by side than sharing cores."""
         calls = self.n_people * self.n_variants
-        return 1 if calls < 4e8 else 2 if calls < 2e10 else 8
+        return 1 if calls < 4e9 else 2 if calls < 2e10 else 8
 
     @property
     def minutes(self) -> int:

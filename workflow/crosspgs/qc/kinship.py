@@ -2,7 +2,7 @@
 
 For two people, φ = 1/2 − Σ(x − y)² / (4 × the heterozygous calls of whoever has fewer). It is 0
 for strangers, 1/4 for a parent and child, and 1/2 for duplicates. Nearly every pair is of
-strangers, and is put aside after a thousand markers or two.
+strangers, and is put aside after the first thousand markers.
 """
 
 from collections.abc import Iterable
@@ -18,9 +18,9 @@ from crosspgs.linalg.simd import popcount
 
 WORD = 64  # Markers in a word of bits.
 _WORDS = 16  # Words between two looks at a pair.
-# φ from m markers has a standard error under 0.9 / √m. A pair is put aside when it lies 3.5 of
-# those below the threshold, which loses about one in a thousand of the pairs that lie just on it.
-_MARGIN = 0.9 * 3.5
+# With h heterozygous calls, φ has a standard error under 0.43 / √h. A pair is put aside when it
+# lies 3.5 of those below the threshold, which loses under one in a thousand of those just on it.
+_MARGIN = 0.43 * 3.5
 _ROWS_AT_ONCE = 32
 
 
@@ -49,11 +49,11 @@ class Fingerprints:
 
     @classmethod
     def of(cls, blocks: Iterable[np.ndarray], n_people: int, n_markers: int) -> Self:
-        """Take blocks of WORD markers × people. Each stretch gets blocks from all along them."""
+        """Take blocks of WORD markers × people, in an order that does not follow the genome."""
         n_stretches = max(1, -(-n_markers // (WORD * _WORDS)))
         bits, variance = np.zeros((n_stretches, n_people, 3, _WORDS), np.uint64), 0.0
         for number, calls in enumerate(blocks):
-            word, stretch = divmod(number, n_stretches)
+            stretch, word = divmod(number, _WORDS)
             variance += _pack(np.ascontiguousarray(calls), bits[stretch], word)
         return cls(bits, variance / max(n_markers, 1))
 
@@ -76,8 +76,7 @@ class Fingerprints:
         """
         n_people = self.bits.shape[1]
         scales = np.cumsum([self._scales(stretch, robust) for stretch in self.bits], axis=0)
-        markers = np.cumsum([_count(stretch[:, 2]).max() for stretch in self.bits])
-        limits = 4 * scales * (0.5 - threshold + _MARGIN / np.sqrt(markers[:, None] + 1))
+        limits = 4 * (scales * (0.5 - threshold) + _MARGIN * np.sqrt(scales + 1))
         limits[-1] = 4 * scales[-1] * (0.5 - threshold)
 
         def search(first: int) -> Pairs:
@@ -128,7 +127,7 @@ def _pack(calls: np.ndarray, stretch: np.ndarray, word: int) -> float:
 def _distance(bits: np.ndarray, stretch: int, one: int, other: int) -> int:
     """Return Σ(x − y)² over the calls of one stretch that both people have."""
     total = 0
-    for w in range(bits.shape[3]):
+    for w in range(_WORDS):
         both = bits[stretch, one, 2, w] & bits[stretch, other, 2, w]
         some = (bits[stretch, one, 0, w] ^ bits[stretch, other, 0, w]) & both
         two = (bits[stretch, one, 1, w] ^ bits[stretch, other, 1, w]) & both

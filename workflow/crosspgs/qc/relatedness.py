@@ -10,6 +10,8 @@ from scipy import sparse
 from crosspgs.core.threads import Workers
 from crosspgs.io.genotypes.opening import Genotypes
 from crosspgs.io.genotypes.subset import read_calls
+from crosspgs.linalg.layout import Layout
+from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.qc.kinship import WORD, Fingerprints, Pairs
 from crosspgs.qc.sample_flow import SampleFlow
 from crosspgs.variants.ld import thin
@@ -24,6 +26,7 @@ MIN_MARKERS = 4_000
 MIN_CHROMOSOMES = 10
 MIN_MARKERS_FOR_DUPLICATES = 30  # Strangers match at about half, so at all of these once in 10⁹.
 MAX_MARKERS = 20_000  # Kinship is then known to within 0.006.
+_PEOPLE = 1000  # Enough to rank the markers by frequency.
 _LARGEST_FAMILY = 0.05  # Of the people. A larger one would unbalance the folds.
 
 
@@ -82,11 +85,20 @@ def why_no_kinship(genotypes: Genotypes, markers: np.ndarray) -> str | None:
     )
 
 
+def choose_for_kinship(
+    genotypes: Genotypes, samples: np.ndarray, markers: np.ndarray
+) -> np.ndarray:
+    """Return places among `markers`, the commonest first: those tell strangers apart soonest."""
+    places, layout = thin(np.arange(len(markers)), MAX_MARKERS), Layout(thin(samples, _PEOPLE))
+    means = GenotypeMatrix(genotypes, layout, markers[places], memory=0).means
+    return places[np.argsort(np.abs(means - 1), kind="stable")]
+
+
 def read_fingerprints(
     genotypes: Genotypes, samples: np.ndarray, markers: np.ndarray
 ) -> Fingerprints:
     """Read some people's calls at enough of the markers."""
-    markers = thin(markers, MAX_MARKERS)
+    markers = markers[choose_for_kinship(genotypes, samples, markers)]
     blocks = read_calls(genotypes, samples, markers, WORD)
     return Fingerprints.of(blocks, len(samples), len(markers))
 

@@ -13,13 +13,12 @@ from crosspgs.io.genotypes.subset import read_calls
 from crosspgs.qc.kinship import WORD, Fingerprints
 from crosspgs.qc.relatedness import (
     DUPLICATE,
-    MAX_MARKERS,
     MIN_MARKERS_FOR_DUPLICATES,
     NEAR_DUPLICATE,
     are_clear_duplicates,
+    choose_for_kinship,
     why_no_kinship,
 )
-from crosspgs.variants.ld import thin
 from crosspgs.variants.matching import match_variants
 
 log = logging.getLogger(__name__)
@@ -67,7 +66,10 @@ def _joint_fingerprints(
     [matches] = match_variants([table], genotypes)
     # With no frequencies to go by, an A/T or C/G marker could be on either strand.
     clear = ~(table["effect_allele"] + table["other_allele"]).isin(_PALINDROMES)
-    found = thin(np.flatnonzero((matches.rows >= 0) & clear), MAX_MARKERS)
+    shared = np.flatnonzero((matches.rows >= 0) & clear)
+    found = shared[
+        choose_for_kinship(base_genotypes, base_people.samples, base_people.markers[shared])
+    ]
     markers = base_people.markers[found]
     swapped = np.split(matches.signs[found, None] < 0, range(WORD, len(found), WORD))
     blocks = (

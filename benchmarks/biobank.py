@@ -6,7 +6,7 @@ import click
 
 import crosspgs
 from cohorts import RHO, cohort_file, phenotypes
-from timing import time_command
+from timing import CROSSPGS, run_timed
 from trials import print_table
 
 
@@ -21,12 +21,20 @@ def main(people: int, variants: int, causal: int) -> None:
         phenotypes(bed, causal).to_csv(table, index=False)
     with tempfile.TemporaryDirectory(dir=bed.parent) as folder:
         cohort = "--genotypes", bed, "--phenotypes", table, "--group", "pop"
-        row = time_command(
-            "train", *cohort, "--trait", "y", "--covariates", "c0,c1", "--out", f"{folder}/m"
+        cost = run_timed(
+            *CROSSPGS,
+            "train",
+            *cohort,
+            "--trait",
+            "y",
+            "--covariates",
+            "c0,c1",
+            "--out",
+            f"{folder}/m",
         )
         [pair] = crosspgs.load_model(f"{folder}/m").description["training"]["correlations"]
     found = f"{pair['rho']:.2f} ({pair['rho_low']:.2f} to {pair['rho_high']:.2f})"
-    print_table([row | {f"ρ, truly {RHO}": found}])
+    print_table([cost.row() | {f"ρ, truly {RHO}": found}])
 
 
 if __name__ == "__main__":

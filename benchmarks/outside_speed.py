@@ -18,7 +18,7 @@ from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.linalg.scoring import apply_scores
 from crosspgs.methods.outside.windows import covariances, split_windows
 from outside import write_once
-from timing import time_command
+from timing import CROSSPGS, run_timed
 from trials import Trials, command_group, print_table
 
 main = command_group(__doc__)
@@ -72,7 +72,7 @@ def large(trials: Trials, people: int, variants: int) -> None:
             write_gwas(path, genotypes, np.flatnonzero(labels == label), effects, n)
         command += ["--gwas", f"{label}={path}"]
     with tempfile.TemporaryDirectory(dir=folder) as out:
-        print_table([time_command(*command, "--out", f"{out}/m")])
+        print_table([run_timed(*CROSSPGS, *command, "--out", f"{out}/m").row()])
 
 
 def write_gwas(

@@ -4,19 +4,36 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 
+CROSSPGS = (sys.executable, "-m", "crosspgs")
 
-def time_command(*arguments: object) -> dict[str, str]:
-    """Run `crosspgs` in a process of its own, and return a table's row."""
+
+class Cost(NamedTuple):
+    """What a command took. The CPU time leaves out any process that it did not wait for."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+
+    def row(self) -> dict[str, str]:
+        """Return it as a row of a table."""
+        return {
+            "Seconds": f"{self.seconds:.0f}",
+            "CPU seconds": f"{self.cpu_seconds:.0f}",
+            "Peak GB": f"{self.peak_gb:.1f}",
+        }
+
+
+def run_timed(*command: object, folder: Path | None = None) -> Cost:
+    """Run a command in a process of its own."""
     start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "crosspgs", *map(str, arguments)])
+    child = subprocess.Popen([*map(str, command)], cwd=folder)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise click.ClickException(f"{arguments[0]} failed")
-    return {
-        "Minutes": f"{(time.perf_counter() - start) / 60:.1f}",
-        "CPU minutes": f"{(usage.ru_utime + usage.ru_stime) / 60:.1f}",
-        "Peak GB": f"{usage.ru_maxrss * 1024 / 1e9:.1f}",
-    }
+        raise click.ClickException(f"this failed: {' '.join(map(str, command))}")
+    seconds = time.perf_counter() - start
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)

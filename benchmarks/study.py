@@ -3,15 +3,15 @@
 import re
 import shlex
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import click
+import pandas as pd
 import yaml
 
 from array_genome import Bench, folder_option
 from cohorts import cohort_file, phenotypes
-from timing import CROSSPGS, run_timed
+from timing import CROSSPGS, Cost, run_timed
 from trials import print_table
 
 _DONE = re.compile(r"Done in ([\d.]+) s, with ([\d.]+) s of CPU and at most ([\d.]+) GB")
@@ -28,20 +28,20 @@ def write_config(folder: Path, bed: Path, trait: str, recommended: bool, **cohor
 
 def print_steps(logs: Path) -> None:
     """Print what the jobs of each kind took, as their logs have it."""
-    jobs, seconds, cpu_seconds, peaks = Counter(), Counter(), Counter(), Counter()
-    for log in sorted(logs.rglob("*.log")):
-        if found := _DONE.search(log.read_text()):
-            kind = "figures" if "figures" in log.parts else log.name.split(".")[0]
-            jobs[kind] += 1
-            seconds[kind] += float(found[1])
-            cpu_seconds[kind] += float(found[2])
-            peaks[kind] = max(peaks[kind], float(found[3]))
+    jobs = pd.DataFrame(
+        [
+            ("figures" if "figures" in log.parts else log.name.split(".")[0], *map(float, found))
+            for log in logs.rglob("*.log")
+            for found in _DONE.findall(log.read_text())
+        ],
+        columns=["kind", "seconds", "cpu_seconds", "peak_gb"],
+    )
     rows = [
-        {"Jobs": f"{jobs[kind]} × {kind}", "Seconds": f"{spent:.0f}"}
-        | {"CPU seconds": f"{cpu_seconds[kind]:.0f}", "Peak GB": f"{peaks[kind]:.1f}"}
-        for kind, spent in seconds.most_common()
+        {"Jobs": f"{len(own)} × {kind}"}
+        | Cost(own["seconds"].sum(), own["cpu_seconds"].sum(), own["peak_gb"].max()).row()
+        for kind, own in jobs.groupby("kind")
     ]
-    print_table(rows)
+    print_table(sorted(rows, key=lambda row: -float(row["Seconds"])))
 
 
 @click.group(help=__doc__, chain=True)
@@ -70,7 +70,9 @@ def array(bench: Bench, trait: str, other: str | None, recommended: tuple[bool, 
                 cost = run_timed(*command, "run", "--configfile=study.yaml", folder=folder)
                 if command is CROSSPGS:
                     print_steps(folder / "results" / "logs")
-            rows.append({"Version": version, "recommended": choice} | cost.row())
+            rows.append(
+                {"Version": version, "recommended": choice} | {"Seconds": f"{cost.seconds:.0f}"}
+            )
     print_table(rows)
 
 
@@ -88,7 +90,7 @@ def biobank(people: int, variants: int, causal: int) -> None:
         write_config(folder, bed, "y", recommended=True, covariates=["c0", "c1"])
     cost = run_timed(*CROSSPGS, "run", "--configfile=study.yaml", folder=folder)
     print_steps(folder / "results" / "logs")
-    print_table([cost.row()])
+    click.echo(f"In all: {cost.seconds / 60:.0f} minutes.")
 
 
 if __name__ == "__main__":

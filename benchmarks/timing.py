@@ -13,7 +13,7 @@ CROSSPGS = (sys.executable, "-m", "crosspgs")
 
 
 class Cost(NamedTuple):
-    """What a command took. The CPU time leaves out any process that it did not wait for."""
+    """What a command took."""
 
     seconds: float
     cpu_seconds: float

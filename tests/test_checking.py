@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 import yaml
 
+from configs import resolve_config
+from crosspgs.pipeline.cohort_plan import Size
+from crosspgs.pipeline.durations import study_seconds
+from crosspgs.pipeline.reweighting_plan import ReweightingPlan
 from studies import STUDY, TRAIT, Study, changed
 from twins import crosspgs, plink2, random_calls, write_genotypes
 
@@ -49,6 +53,21 @@ def test_a_good_study_gets_its_counts_and_the_workflows_own_number_of_jobs(study
     )
     assert jobs == planned.count("jobid:") - drawing
     assert not (study.folder / "results").exists()
+
+
+def test_a_vast_cohorts_fits_are_shared_among_more_jobs():
+    config = resolve_config(STUDY)
+    small, vast = (ReweightingPlan(config, Size(n, 800_000)) for n in (50_000, 500_000))
+
+    def jobs(plan, composition):
+        count = sum(f"fold1/AFR/{composition}." in file for file in plan.test_files(*plan.traits))
+        return [plan.job("AFR", composition, part) for part in range(count)]
+
+    [whole] = jobs(small, "size_series")
+    assert [job["steps"] for job in jobs(vast, "size_series")] == [[k] for k in whole["steps"]]
+    assert max(len(job["gammas"]) for job in jobs(vast, "dual")) <= 2
+    assert vast.size.minutes < 180
+    assert study_seconds(vast, {}) == pytest.approx(10 * study_seconds(small, {}), rel=0.1)
 
 
 def test_every_problem_is_listed_at_once(study):

@@ -73,10 +73,12 @@ class Study:
         trait = Trait("y", Kind(kind), np.asarray(y, float), times)
         return split_people(self.people, trait, n_folds=n_folds, seed=1, **options)
 
-    def run(self, split, composition, fold=1, minorities=(1,)):
+    def run(self, split, composition, fold=1, minorities=(1,), **more):
         fold, options = Fold.of(self.people, split, fold, 1), SolverOptions(threads=1)
         fitter = Fitter(self.genotypes, self.variants, fold, options, self.per_chromosome)
-        return fitter.run(composition=composition, minorities=list(minorities), gammas=[0, 1])
+        return fitter.run(
+            composition=composition, minorities=list(minorities), gammas=[0, 1], **more
+        )
 
     def everything(self, split, fold=1):
         minorities = self.people.minorities
@@ -139,6 +141,13 @@ def test_training_sets_avoid_the_test_fold_and_nest(study, people, rng):
         for fifths in range(5):
             assert set(series[varied, fifths]) < set(series[varied, fifths + 1])
             assert abs(len(series[varied, fifths]) - (800 - step * (5 - fifths))) <= 1
+
+
+def test_a_step_of_the_size_series_is_the_same_in_a_job_of_its_own(study, calls, rng):
+    split = study.split(random_trait(rng, calls))
+    whole, [alone] = (study.run(split, "size_series", steps=steps) for steps in (None, [9]))
+    assert (len(whole), alone.label) == (12, whole[9].label)
+    np.testing.assert_array_equal(alone.values, whole[9].values)
 
 
 def test_weights_follow_equation_9():

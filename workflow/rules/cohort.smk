@@ -2,7 +2,7 @@ from crosspgs.pipeline.config import is_demo, target_cohort
 from crosspgs.pipeline.cohort_plan import GenotypePlan, Size
 from crosspgs.pipeline.reweighting_plan import ReweightingPlan
 
-cohort, plan = settings["cohort"], ReweightingPlan(settings, facts["cohort"].get("n_folds"))
+cohort = settings["cohort"]
 converted = f"{settings['output']}/converted"
 sources = {
     role: GenotypePlan(settings[role], Size(**facts[role]["sizes"]), converted, is_demo(settings))
@@ -10,6 +10,7 @@ sources = {
     if settings.get(role, {}).get("genotypes")
 }
 genotypes, size = sources["cohort"], sources["cohort"].size
+plan = ReweightingPlan(settings, size, facts["cohort"].get("n_folds"))
 conversions = {key: each for source in sources.values() for key, each in source.conversions.items()}
 mapped = "<results>/cohort/projection.npz" if "map" in settings else []
 

@@ -316,7 +316,7 @@ properties:
         items: {type: number, minimum: 0, maximum: 5}
         default: [0, 0.2, 0.4, 0.6, 0.8, 1]
       gammas_per_job:
-        description: Split each γ grid over jobs of this many. Unset, one job fits them all.
+        description: Split each γ grid over jobs of this many. Unset, one job fits them all, or two in the largest cohorts.
         type: [integer, "null"]
         minimum: 1
         default: null

@@ -27,8 +27,8 @@ def init(folder: Path) -> None:
 @click.command()
 @click.argument("config", type=Path)
 def check(config: Path) -> None:
-    """List every problem in a study's inputs; or else its counts, jobs, memory and disk."""
-    from crosspgs.pipeline.starting import forecast
+    """List every problem in a study's inputs; or else its counts, jobs, time, memory and disk."""
+    from crosspgs.pipeline.forecast import forecast
 
     click.echo(forecast(config))
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crosspgs.core.errors import InputError, suggest
-from crosspgs.core.traits import Trait
 from crosspgs.io.exclusions import excluded_people
 from crosspgs.io.folders import reading
 from crosspgs.io.genotypes.filesets import find_filesets, holds_x
@@ -70,7 +69,7 @@ def check_cohort(
     table is saved again or gains a column.
     """
     ids, sizes = check_genotypes(cohort, problems)
-    facts: dict[str, Any] = {"sizes": sizes, "traits": {}, "counts": {}}
+    facts: dict[str, Any] = {"sizes": sizes, "traits": {}, "counts": {}, "cases": {}}
     excluded = np.zeros(len(ids or []), bool)
     with problems.noting():
         excluded = np.array(
@@ -101,10 +100,13 @@ def check_cohort(
                 digests = [_digest_of_values(each) for each in (*read, *own.values())]
                 facts["traits"][trait.name] = digest([digests, list(own)])
                 if people and ids:
-                    groups = np.array(people.groups)[~excluded]
-                    facts["counts"][trait.name] = _count(
-                        trait[~excluded], groups, people.group_names
+                    labels, known = (
+                        (np.array(people.groups), people.group_names),
+                        trait.known & ~excluded,
                     )
+                    facts["counts"][trait.name] = _count(known, *labels)
+                    if trait.kind.has_cases:
+                        facts["cases"][trait.name] = _count(known & trait.cases, *labels)
     return facts
 
 
@@ -142,13 +144,8 @@ def _check_columns(table: Phenotypes, cohort: dict[str, Any], problems: Problems
                 (parse_sex if name.casefold() == sex else parse_covariate)(column)
 
 
-def _count(trait: Trait, groups: np.ndarray, names: list[str]) -> dict[str, str]:
-    known = np.bincount(groups[trait.known], minlength=len(names))
-    cases = np.bincount(groups[trait.known & trait.cases], minlength=len(names))
-    return {
-        name: f"{known[group]:,}" + f" ({cases[group]:,} cases)" * trait.kind.has_cases
-        for group, name in enumerate(names)
-    }
+def _count(marked: np.ndarray, groups: np.ndarray, names: list[str]) -> dict[str, int]:
+    return dict(zip(names, np.bincount(groups[marked], minlength=len(names)).tolist(), strict=True))
 
 
 def _digest_of_values(values: ArrayLike) -> str:

@@ -20,15 +20,20 @@ class Size:
     dosages: bool = False
 
     @property
+    def is_vast(self) -> bool:
+        """Whether a fit takes so long that a job should hold few: from half a UK Biobank array."""
+        return self.n_people * self.n_variants >= 2e11
+
+    @property
     def threads(self) -> int:
         """Jobs of a minute or less do better side by side than sharing cores."""
         calls = self.n_people * self.n_variants
-        return 1 if calls < 4e9 else 2 if calls < 2e10 else 8
+        return 16 if self.is_vast else 1 if calls < 4e9 else 2 if calls < 2e10 else 8
 
     @property
     def minutes(self) -> int:
         """A generous time limit for a fit. One that overruns resumes where it was, with more."""
-        return min(20 + round(self.n_people * self.n_variants / 4e8), 1440)
+        return min(20 + round(self.n_people * self.n_variants / 2e8 / self.threads), 1440)
 
     @property
     def tables_mb(self) -> int:

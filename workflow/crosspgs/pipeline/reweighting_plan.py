@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 from crosspgs.core.names import slug
+from crosspgs.pipeline.cohort_plan import Size
 from crosspgs.pipeline.config import gwas_entries, named_file
 from crosspgs.pipeline.schema import shareable
 
@@ -17,12 +18,15 @@ TABLES = """metrics accuracy comparisons recommendations calibration distance st
 REPORTED_TABLES = """recommendations accuracy comparisons counts covariates spike_slab correlations
     strategies sources enrichments""".split()  # noqa: SIM905
 
+_SERIES_STEPS = 12  # None to five fifths of each of two groups.
+
 
 @dataclass(frozen=True)
 class ReweightingPlan:
     """Names and groupings for a resolved config."""
 
     config: dict[str, Any]
+    size: Size
     given_folds: int | None = None  # How many the checks found in the user's column, if any.
 
     @property
@@ -49,7 +53,7 @@ class ReweightingPlan:
         if not composition.startswith("dual"):
             return [[]]
         gammas = sorted(study["gammas"])
-        step = study["gammas_per_job"] or len(gammas)
+        step = study["gammas_per_job"] or (2 if self.size.is_vast else len(gammas))
         return [gammas[start : start + step] for start in range(0, len(gammas), step)]
 
     def job(self, minority: str, composition: str, part: int) -> dict[str, Any]:
@@ -57,6 +61,8 @@ class ReweightingPlan:
         job = {"composition": composition, "minorities": [self.minorities[minority]]}
         if composition in ("dual", "size_series"):
             job["ratio"] = self.config["reweighting"]["majority_per_minority"]
+        if composition == "size_series":
+            return {**job, "steps": self._series_steps[part]}
         return {**job, "gammas": self.gammas(composition)[part]}
 
     def paper_files(self, trait: str, fold: int | str, variants: str = "all") -> Iterator[str]:
@@ -88,7 +94,8 @@ class ReweightingPlan:
             yield from self.fold_files(trait, fold)
             if self.minorities and self.config["reweighting"]["size_series"]:
                 first = next(iter(self.minorities))
-                yield f"{_folder(trait, 'all', fold)}/{first}/size_series.0.npz"
+                for part in range(len(self._series_steps)):
+                    yield f"{_folder(trait, 'all', fold)}/{first}/size_series.{part}.npz"
         if self.traits[trait]["scoring_files"]:
             yield f"<results>/reweighting/traits/{trait}/outside.npz"
 
@@ -139,6 +146,12 @@ class ReweightingPlan:
             + study["fold_models"] * self.n_folds
             for trait in self.traits
         )
+
+    @property
+    def _series_steps(self) -> list[list[int]]:
+        """The steps of the size series that each of its jobs fits."""
+        steps = range(_SERIES_STEPS)
+        return [[step] for step in steps] if self.size.is_vast else [[*steps]]
 
     def _in_supplements(self, trait: str) -> bool:
         chosen = self.config["reweighting"]["supplement_traits"]

@@ -54,14 +54,18 @@ class Fitter:
         minorities: list[int],
         gammas: Sequence[float] = (),
         ratio: int = 9,
+        steps: Sequence[int] | None = None,
     ) -> list[FoldScore]:
-        """Fit the `majority` for all `minorities`, or any other composition for one of them."""
+        """Fit the `majority` for all `minorities`, or any other composition for one of them.
+
+        `steps` numbers those of the size series to fit, if not all.
+        """
         if composition == "majority":
             return self._fit_majority(minorities)
         [minority] = minorities
         sets, usable = Compositions(self.fold, minority, ratio), self.variants.usable[minority]
         if composition == "size_series":
-            return self._fit_series(sets)
+            return self._fit_series(sets, steps)
         if composition == "minority":
             [paths] = self._fit(sets.members(composition), usable)
             return [self._test(composition, minority, paths)]
@@ -82,10 +86,10 @@ class Fitter:
             results.append(self._test("majority", minority, paths))
         return results
 
-    def _fit_series(self, sets: Compositions) -> list[FoldScore]:
+    def _fit_series(self, sets: Compositions, steps: Sequence[int] | None) -> list[FoldScore]:
         fitted: dict[bytes, _Paths] = {}  # Both series end in the whole dual set.
-        results = []
-        for (varied, fifths), members in sets.size_series().items():
+        series, results = list(sets.size_series().items()), []
+        for (varied, fifths), members in [series[k] for k in steps] if steps else series:
             if (key := members.tobytes()) not in fitted:
                 [fitted[key]] = self._fit(members, self.variants.usable[sets.minority])
             step = {"varied": varied, "fifths": fifths}

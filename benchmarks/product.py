@@ -1,13 +1,32 @@
 """Time each step of the product at a usual size and at ten times it, beside any peer."""
 
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 import pandas as pd
 
+import commands
+import steps
 from problems import FOLDER
-from steps import STEPS
+
+STEPS: dict[str, Callable[[int, Path], steps.Timing]] = {
+    "qc": steps.quality_control,
+    "kinship": steps.kinship,
+    "pca": steps.pca,
+    "linear": partial(steps.fit, "gaussian", 300),
+    "logistic": partial(steps.fit, "binomial", 300),
+    "gwas": steps.gwas,
+    "clumping": steps.clumping,
+    "evaluation": steps.evaluation,
+    "project": commands.projection,
+    "score": commands.scoring,
+    "train": commands.training,
+    "check": commands.checking,
+    "dry-run": commands.planning,
+}
 
 
 @click.command()

@@ -28,10 +28,11 @@ class Cost(NamedTuple):
         }
 
 
-def run_timed(*command: object, folder: Path | None = None) -> Cost:
+def run_timed(*command: object, folder: Path | None = None, quiet: bool = False) -> Cost:
     """Run a command in a process of its own."""
-    start = time.perf_counter()
-    child = subprocess.Popen([*map(str, command)], cwd=folder)
+    Path("/proc/self/clear_refs").write_text("5")  # Or it would start with this one's peak memory.
+    start, sink = time.perf_counter(), subprocess.DEVNULL if quiet else None
+    child = subprocess.Popen([*map(str, command)], cwd=folder, stdout=sink, stderr=sink)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise click.ClickException(f"this failed: {' '.join(map(str, command))}")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from crosspgs.core.intervals import LEVEL
 from crosspgs.core.traits import Kind, Trait
 from crosspgs.evaluation.metrics import Baseline, discrimination
 from crosspgs.evaluation.pooled import DISCRIMINATION_NAMES, Row, with_ends
-from crosspgs.stats.bootstrap import LEVEL
 
 _JACKKNIFE_BLOCKS = 40  # Their standard error is good to about a tenth.
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from crosspgs.core.intervals import Z
 from crosspgs.core.privacy import is_small
 from crosspgs.core.traits import Kind
 from crosspgs.evaluation.bins import shareable_bins
 from crosspgs.evaluation.metrics import Baseline, Effect, discrimination
 from crosspgs.evaluation.names import in_paper, is_outside
-from crosspgs.stats.bootstrap import Bootstrap, Terms, Z, bootstrap, design_effects
+from crosspgs.stats.bootstrap import Bootstrap, Terms, bootstrap, design_effects
 
 Row = dict[str, Any]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from crosspgs.core.intervals import Z
 from crosspgs.io.delimited import DelimitedFile
 from crosspgs.io.effect_columns import Places, assign_roles
 from crosspgs.io.effect_tables import (
@@ -27,7 +28,6 @@ log = logging.getLogger(__name__)
 
 _NUMBERS = [*VARIANT_NUMBERS, "beta", "odds_ratio", "se", "ci_lower", "ci_upper", "z", "p"]
 _NUMBERS += ["log10_p", "n", "n_cases", "n_controls", "n_effective", "half_n_effective", "info"]
-_Z_95 = 1.959964
 # Programs write the smallest normal or subnormal float for a p-value that underflows.
 _FLOOR, _UNDERFLOW = 307.6, 323.4  # As −log10 p.
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
@@ -125,7 +125,7 @@ def _effects(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     ratio, lower, upper = map(rows.numbers, ("odds_ratio", "ci_lower", "ci_upper"))
     rows.refuse("odds_ratio", ratio < 0, "but a ratio cannot be negative")
     width = np.where(np.isnan(ratio), upper - lower, np.log(upper / lower))
-    se = _first_known(_positive(rows.numbers("se")), _positive(width / (2 * _Z_95)))
+    se = _first_known(_positive(rows.numbers("se")), _positive(width / (2 * Z)))
     return _first_known(rows.numbers("beta"), np.log(ratio)), se
 
 

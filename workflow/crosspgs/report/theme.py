@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from crosspgs.core.files import atomic
+from crosspgs.core.intervals import Z
 from crosspgs.evaluation.names import strategy_colour, strategy_label
-from crosspgs.stats.bootstrap import Z
 
 # Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, PURPLE, GREEN = "#0072B2", "#E69F00", "#CC79A7", "#009E73"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosspgs.core.intervals import LEVEL
+
 LEVEL, DRAWS = 0.95, 2000
-Z = 1.959964  # The standard errors on either side of a normal interval at LEVEL.
 _TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 _CHUNKS = 2000  # A larger group is resampled in random chunks, which gives the same spread.
 

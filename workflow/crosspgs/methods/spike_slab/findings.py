@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crosspgs.core.intervals import Z
 from crosspgs.methods.spike_slab.result import Correlation, Enrichment
 from crosspgs.methods.spike_slab.sampling import Sampler
 
-_Z = 1.96  # For 95% intervals.
 _NUDGE = 0.05  # In SDs, for derivatives.
 
 
@@ -45,7 +45,7 @@ class Findings:
         centre = self._log_enrichments(self._theta)
         nudged = self._theta + _NUDGE * np.linalg.cholesky(self._covariance).T
         slopes = (np.array([self._log_enrichments(theta) for theta in nudged]) - centre) / _NUDGE
-        margin = _Z * np.linalg.norm(slopes, axis=0)
+        margin = Z * np.linalg.norm(slopes, axis=0)
         values = np.exp([centre, centre - margin, centre + margin]).T.tolist()
         return [Enrichment(str(name), *row) for name, row in zip(names, values, strict=True)]
 
@@ -78,7 +78,7 @@ def _interval(
     rho, per_z = np.tanh(z), 1 / np.cosh(z) ** 2
     information = np.maximum(information, 1e-9)
     likeliest, sd = rho + per_z * gradients / information, per_z / np.sqrt(information)
-    margin = np.hypot(_Z * sd, likeliest - np.clip(likeliest, -1, 1))
-    low = np.minimum(np.tanh(z - _Z * np.sqrt(variances)), likeliest - margin)
-    high = np.maximum(np.tanh(z + _Z * np.sqrt(variances)), likeliest + margin)
+    margin = np.hypot(Z * sd, likeliest - np.clip(likeliest, -1, 1))
+    low = np.minimum(np.tanh(z - Z * np.sqrt(variances)), likeliest - margin)
+    high = np.maximum(np.tanh(z + Z * np.sqrt(variances)), likeliest + margin)
     return np.maximum(low, -1), np.minimum(high, 1)

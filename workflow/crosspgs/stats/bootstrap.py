@@ -7,7 +7,7 @@ import numpy as np
 
 from crosspgs.core.intervals import LEVEL
 
-LEVEL, DRAWS = 0.95, 2000
+DRAWS = 2000
 _TAILS = ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
 _CHUNKS = 2000  # A larger group is resampled in random chunks, which gives the same spread.
 

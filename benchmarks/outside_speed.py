@@ -9,14 +9,13 @@ import numpy as np
 
 import crosspgs
 from array_genome import GROUPS
-from cohorts import MINORITY, cohort_file
+from cohorts import LD, MINORITY, cohort_file
 from crosspgs.core.scores import LinearScore
 from crosspgs.core.seeds import stream
 from crosspgs.io.genotypes.opening import Genotypes
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.linalg.scoring import apply_scores
-from crosspgs.methods.outside.windows import covariances, split_windows
 from outside import write_once
 from timing import CROSSPGS, run_timed
 from trials import Trials, command_group, print_table
@@ -80,11 +79,13 @@ def write_gwas(
 ) -> None:
     """Write what a GWAS of n other people would find, if they had the LD of these."""
     matrix, rng = GenotypeMatrix(genotypes, Layout(samples)), stream(1, "large", path.name)
-    covariance_with_y = np.zeros(len(matrix))
-    for window in split_windows(genotypes.variants):
-        covariance_with_y[window] = covariances(matrix, window) @ effects[window]
-    noise = rng.normal(size=(1, len(samples)))
-    noise = matrix.correlate(matrix.layout.spread(noise - noise.mean()))[0]
+    covariance_with_y, size = np.zeros(len(matrix)), 64 * LD["array"].words
+    # Each region has noise of its own. Shared noise would add up in these very people's scores.
+    for region in np.split(np.arange(len(matrix)), range(size, len(matrix), size)):
+        [y] = matrix.combine(effects[None, region], region)[:, matrix.layout.slots]
+        y += rng.normal(size=len(samples)) * np.sqrt(len(samples) / n)
+        centred = matrix.layout.spread((y - y.mean())[None])
+        covariance_with_y[region] = matrix.correlate(centred, region)[0] / len(samples)
     variances = np.maximum(matrix.moments()[1][0] ** 2 / len(samples), 1e-6)
     names = {"chrom": "chromosome", "pos": "base_pair_location", "id": "rsid"}
     names |= {"alt": "effect_allele", "ref": "other_allele"}
@@ -92,7 +93,7 @@ def write_gwas(
         genotypes.variants[list(names)]
         .rename(columns=names)
         .assign(
-            beta=(covariance_with_y + noise / np.sqrt(len(samples) * n)) / variances,
+            beta=covariance_with_y / variances,
             standard_error=1 / np.sqrt(n * variances),
             effect_allele_frequency=matrix.means / 2,
             n=n,

@@ -10,6 +10,7 @@ import pytest
 
 from crosspgs.core.threads import Workers
 from crosspgs.linalg.gram import GramBlocks
+from crosspgs.linalg.kernels import projected_gram
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.linalg.products import apply_effects
@@ -44,6 +45,19 @@ def test_products(tmp_path, seed):
         rounded, every = np.floor(x[groups == group] * 63 + 0.5) / 63, np.arange(len(matrix))
         np.testing.assert_allclose(matrix.gram(every, every, span), rounded.T @ rounded)
         np.testing.assert_allclose(matrix.sums[group], np.nansum(calls[groups == group], axis=0))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_gram_matrix_with_covariates_projected_out(tmp_path, seed):
+    rng, matrix, calls, groups = random_panel(tmp_path, seed)
+    span, slots = matrix.layout.spans[0], matrix.layout.slots[groups == 0]
+    x = np.floor(imputed(calls)[groups == 0] * 63 + 0.5) / 63
+    digits, steps = np.zeros((6, span.stop), np.int8), rng.random(6) / 1000
+    digits[:, slots] = rng.integers(-127, 128, (6, len(slots)))
+    along = (steps[:, None] * digits[:, slots]).reshape(2, 3, -1).sum(axis=0) @ x
+    out = np.empty((len(matrix), len(matrix)), np.float32)
+    projected_gram(*matrix.load(np.arange(len(matrix))), 0, digits, steps, out)
+    np.testing.assert_allclose(out, x.T @ x - along.T @ along, rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize(("n", "p"), [(1, 5), (1030, 2100), (2500, 40)])

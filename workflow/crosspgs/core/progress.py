@@ -21,4 +21,5 @@ def progress(items: Iterable[Any] | None, title: str, total: int | None = None) 
     if sys.stderr.isatty():
         return tqdm(items, title, total, leave=False, delay=2)
     line = "{desc}: {percentage:.0f}% after {elapsed}"
-    return tqdm(items, title, total, file=_Log(), delay=60, mininterval=60, bar_format=line)
+    timing = {"delay": 60, "mininterval": 60, "miniters": 1}
+    return tqdm(items, title, total, file=_Log(), bar_format=line, **timing)

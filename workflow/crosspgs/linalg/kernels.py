@@ -12,6 +12,7 @@ from crosspgs.linalg.rows import BYTE_UNIT, prefetch_row, unpack_row
 from crosspgs.linalg.simd import NARROW_RUN, STRIPE, TILE, add_tile, dot_tile, interleave, popcount
 
 DEPTH = 2 * NARROW_RUN  # Variants whose effects, as bytes, share a step.
+_BAND = 4 * TILE
 _ONE = np.uint64(1)
 
 
@@ -114,6 +115,41 @@ def correlate(
                     for b in range(min(TILE, len(columns) - k)):
                         for a in range(height):
                             out[k + b, j + a] += sums[b, a] * (BYTE_UNIT if is_whole else 1)
+
+
+@kernel
+def projected_gram(
+    data: np.ndarray,
+    rows: np.ndarray,
+    fills: np.ndarray,
+    start: int,
+    digits: np.ndarray,
+    steps: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Set `out` to X'X − X'Q'QX, with X in bytes, for orthonormal rows Q over people from `start`.
+
+    Q comes as `digits`: a row of bytes for each of its rows, and then a finer one for each.
+    """
+    lead, n_axes, unscaled = len(digits), len(digits) // 2, np.empty(0, np.float32)
+    columns = _scratch(digits, lead + len(rows), digits.shape[1])
+    for k in range(lead):
+        for i in range(digits.shape[1]):
+            columns[k, i] = digits[k, i]
+    unpack(data, rows, fills, start, unscaled, columns[lead:])
+    along = np.zeros((len(rows), n_axes))
+    for first in range(0, len(rows), _BAND):  # Little more than one triangle is multiplied.
+        stop = min(first + _BAND, len(rows))
+        sums, wanted = np.zeros((lead + stop, stop - first)), columns[: lead + stop]
+        correlate(data, rows[first:stop], fills[first:stop], wanted, start, unscaled, sums)
+        for j in range(first, stop):
+            for k in range(lead):
+                along[j, k % n_axes] += steps[k] * sums[k, j - first] / BYTE_UNIT
+            for i in range(j + 1):
+                product = sums[lead + i, j - first] / BYTE_UNIT**2
+                for k in range(n_axes):
+                    product -= along[i, k] * along[j, k]
+                out[i, j] = out[j, i] = product
 
 
 @kernel

@@ -77,17 +77,11 @@ class PeopleSource:
 
     def gram(self, variants: np.ndarray) -> np.ndarray:
         """Return each group's X'X, with its covariates projected out."""
-        packed, out = self.load(variants).packed, []
-        for span, (digits, steps) in zip(self._spans, self._digits, strict=True):
-            columns = aligned_zeros((len(digits) + len(variants), digits.shape[1]), np.int8)
-            columns[: len(digits)] = digits
-            kernels.unpack(*packed, span.start, UNSCALED, columns[len(digits) :])
-            sums = np.zeros((len(columns), len(variants)))
-            kernels.correlate(*packed, columns, span.start, UNSCALED, sums)
-            by_digit = steps[:, None] * sums[: len(digits)] / BYTE_UNIT
-            explained = by_digit.reshape(2, -1, len(variants)).sum(axis=0)
-            out.append(sums[len(digits) :] / BYTE_UNIT**2 - explained.T @ explained)
-        return np.array(out, np.float32)
+        packed = self.load(variants).packed
+        out = np.empty((len(self._spans), len(variants), len(variants)), np.float32)
+        for span, covariates, own in zip(self._spans, self._digits, out, strict=True):
+            kernels.projected_gram(*packed, span.start, *covariates, own)
+        return out
 
     def hold(self, variants: np.ndarray) -> None:
         """Keep these variants in memory, if the rest are streamed."""

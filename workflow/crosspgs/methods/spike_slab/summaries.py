@@ -101,14 +101,17 @@ class GwasSource:
 def _gram(columns: Columns) -> np.ndarray:
     codes, offsets, starts, lengths, steps = columns
     out = np.zeros((len(steps), len(steps)), np.float32)
-    for j in range(len(steps)):
-        left = codes[offsets[j] : offsets[j] + lengths[j]]
-        for k in range(j + 1):
-            if starts[k] == starts[j] and lengths[k] == lengths[j]:
-                total, right = np.int32(0), codes[offsets[k] : offsets[k] + lengths[k]]
-                for i in range(len(left)):
-                    total = np.int32(total + np.int32(left[i]) * np.int32(right[i]))
-                out[j, k] = out[k, j] = total * steps[j] * steps[k]
+    for start in np.unique(starts[lengths > 0]):
+        members = np.flatnonzero((starts == start) & (lengths > 0))
+        x = np.empty((len(members), lengths[members[0]]), np.float32)
+        for a, j in enumerate(members):
+            column = codes[offsets[j] : offsets[j] + lengths[j]]
+            for i in range(len(column)):
+                x[a, i] = np.float32(column[i]) * steps[j]
+        products = x @ x.T
+        for a, j in enumerate(members):
+            for b, k in enumerate(members):
+                out[j, k] = products[a, b]
     return out
 
 

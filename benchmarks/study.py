@@ -17,13 +17,19 @@ from trials import print_table
 _DONE = re.compile(r"Done in ([\d.]+) s, with ([\d.]+) s of CPU and at most ([\d.]+) GB")
 
 
-def write_config(folder: Path, bed: Path, trait: str, recommended: bool, **cohort: object) -> None:
-    """Write study.yaml, for the people.csv beside it."""
-    cohort |= {"genotypes": str(bed), "phenotypes": "people.csv", "simulated": True}
-    cohort["ancestry"] = {"column": "group", "majority": "EUR", "minorities": ["AFR"]}
+def write_config(
+    folder: Path, bed: Path, trait: str, covariates: list[str], **study: object
+) -> None:
+    """Write study.yaml, for the people.csv beside it. `study` has keys of `reweighting`."""
+    cohort = {
+        "genotypes": str(bed),
+        "phenotypes": "people.csv",
+        "simulated": True,
+        "covariates": covariates,
+        "ancestry": {"column": "group", "majority": "EUR", "minorities": ["AFR"]},
+    }
     config = {"cohort": cohort, "traits": [{"name": trait, "type": "quantitative"}]}
-    config["reweighting"] = {"recommended": recommended}
-    (folder / "study.yaml").write_text(yaml.safe_dump(config))
+    (folder / "study.yaml").write_text(yaml.safe_dump(config | {"reweighting": study}))
 
 
 def print_steps(logs: Path) -> None:
@@ -66,7 +72,7 @@ def array(bench: Bench, trait: str, other: str | None, recommended: tuple[bool, 
                 folder = Path(name)
                 people = bench.people("train")[["IID", "group", trait]]
                 people.to_csv(folder / "people.csv", index=False)
-                write_config(folder, bench.bed("train").resolve(), trait, choice, covariates=[])
+                write_config(folder, bench.bed("train").resolve(), trait, [], recommended=choice)
                 cost = run_timed(*command, "run", "--configfile=study.yaml", folder=folder)
                 if command is CROSSPGS:
                     print_steps(folder / "results" / "logs")
@@ -80,14 +86,15 @@ def array(bench: Bench, trait: str, other: str | None, recommended: tuple[bool, 
 @click.option("--people", default=50_000, show_default=True)
 @click.option("--variants", default=500_000, show_default=True)
 @click.option("--causal", default=10_000, show_default=True)
-def biobank(people: int, variants: int, causal: int) -> None:
+@click.option("--folds", default=5, show_default=True)
+def biobank(people: int, variants: int, causal: int, folds: int) -> None:
     """The cohort of biobank.py. Its results are kept, so that a stopped run resumes."""
     bed = cohort_file(people, variants, relatives=0.1)
-    if not (folder := bed.with_suffix(f".{causal}.study")).exists():
+    if not (folder := bed.with_suffix(f".{causal}.{folds}.study")).exists():
         folder.mkdir()
         table = phenotypes(bed, causal).rename(columns={"pop": "group"})
         table.to_csv(folder / "people.csv", index=False)
-        write_config(folder, bed, "y", recommended=True, covariates=["c0", "c1"])
+        write_config(folder, bed, "y", ["c0", "c1"], folds=folds)
     cost = run_timed(*CROSSPGS, "run", "--configfile=study.yaml", folder=folder)
     print_steps(folder / "results" / "logs")
     click.echo(f"In all: {cost.seconds / 60:.0f} minutes.")

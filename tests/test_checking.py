@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from configs import resolve_config
-from crosspgs.pipeline.cohort_plan import Size
+from crosspgs.pipeline.cohort_plan import GwasPlan, Size
 from crosspgs.pipeline.durations import study_seconds
 from crosspgs.pipeline.reweighting_plan import ReweightingPlan
 from studies import STUDY, TRAIT, Study, changed
@@ -66,7 +66,7 @@ def test_a_vast_cohorts_fits_are_shared_among_more_jobs():
     [whole] = jobs(small, "size_series")
     assert [job["steps"] for job in jobs(vast, "size_series")] == [[k] for k in whole["steps"]]
     assert max(len(job["gammas"]) for job in jobs(vast, "dual")) <= 2
-    assert vast.size.minutes < 180
+    assert max(vast.size.minutes, GwasPlan(vast.size, "plink2").minutes) < 180
     assert study_seconds(vast, {}) == pytest.approx(10 * study_seconds(small, {}), rel=0.1)
 
 

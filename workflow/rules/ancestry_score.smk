@@ -1,6 +1,8 @@
+from crosspgs.pipeline.cohort_plan import GwasPlan
 from crosspgs.pipeline.figure_plan import ancestry_figures
 
 naret = settings["ancestry_score"]
+gwas_plan = GwasPlan(size, naret["gwas"])
 naret_tables = ("pve", "pcs", "summary", "gwas_points")
 tested = "target" if "target" in settings else "cohort"
 tested_roles = list(dict.fromkeys(["cohort", tested]))
@@ -8,6 +10,7 @@ tested_roles = list(dict.fromkeys(["cohort", tested]))
 
 wildcard_constraints:
     base="all|majority",
+    share=r"\d+",
 
 
 if "target" in settings:
@@ -62,41 +65,60 @@ rule describe_cohorts:
         "../../scripts/describe_cohorts.py"
 
 
+base_inputs = {**trait_inputs, "mapped": mapped}
+
+
 rule gwas:
-    """Test each variant in one trait's base."""
+    """Test a share of the variants in one trait's base."""
     input:
-        **trait_inputs,
-        mapped=mapped,
+        **base_inputs,
         variants=rules.check_variants.output.variants,
         plink2=plink2,
     output:
-        summary="<results>/ancestry_score/traits/{trait}/{base}/gwas.tsv.gz",
-        metadata="<results>/ancestry_score/traits/{trait}/{base}/gwas.tsv.gz-meta.yaml",
-    threads: size.threads
+        temp("<results>/ancestry_score/traits/{trait}/{base}/gwas_{share}.tsv"),
+    threads: gwas_plan.part.threads
     resources:
-        **needs(mb=2 * size.tables_mb, minutes=4 * size.minutes),
+        **needs(mb=2 * size.tables_mb, minutes=gwas_plan.minutes),
     params:
         genotypes=genotypes.source,
         seed=seed,
+        n_parts=gwas_plan.n_parts,
         method=naret["gwas"],
         bolt=naret["bolt"],
-        build=cohort["build"],
         plink2=settings["plink2"],
     script:
         "../../scripts/gwas.py"
 
 
+rule join_gwas:
+    """Write the shares as one file of GWAS-SSF."""
+    input:
+        **base_inputs,
+        parts=expand(rules.gwas.output, share=range(gwas_plan.n_parts), allow_missing=True),
+    output:
+        summary="<results>/ancestry_score/traits/{trait}/{base}/gwas.tsv.gz",
+        metadata="<results>/ancestry_score/traits/{trait}/{base}/gwas.tsv.gz-meta.yaml",
+    resources:
+        **needs(mb=2 * size.tables_mb, minutes=size.minutes),
+    params:
+        genotypes=genotypes.source,
+        seed=seed,
+        method=naret["gwas"],
+        build=cohort["build"],
+    script:
+        "../../scripts/join_gwas.py"
+
+
 rule predict_target:
     """Make one trait's PGS and ancestry score, calibrate them, and test them."""
     input:
-        **trait_inputs,
-        mapped=mapped,
+        **base_inputs,
         variants=rules.check_variants.output.variants,
         map=map_folder,
         summary=lambda wildcards: (
             []
             if naret["pgs"] == "lasso" or plan.discovery_gwas(wildcards.trait)
-            else rules.gwas.output.summary.format(**wildcards)
+            else rules.join_gwas.output.summary.format(**wildcards)
         ),
         reference=sources["map"].files if naret["ld"] == "map" else [],
         target=[

@@ -1,6 +1,5 @@
 """The `crosspgs` command. Each command imports what it needs, so that all start at once."""
 
-import gc
 import logging
 import os
 import sys
@@ -33,7 +32,6 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Polygenic scores that work for under-represented ancestries."""
-    gc.set_threshold(100_000)  # Python's default spends a tenth of a short command collecting.
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
     if (beside := str(Path(sys.executable).parent)) not in os.environ["PATH"].split(os.pathsep):

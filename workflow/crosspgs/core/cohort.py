@@ -12,7 +12,7 @@ from crosspgs.core.traits import Trait
 if TYPE_CHECKING:
     from crosspgs.io.genotypes.opening import Genotypes
 
-RARE_MAF = 0.01
+RARE_MAF = 0.01  # Below it, a variant does little for a score in that group.
 
 
 @dataclass(frozen=True)

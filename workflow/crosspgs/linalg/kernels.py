@@ -12,7 +12,7 @@ from crosspgs.linalg.rows import BYTE_UNIT, prefetch_row, unpack_row
 from crosspgs.linalg.simd import NARROW_RUN, STRIPE, TILE, add_tile, dot_tile, interleave, popcount
 
 DEPTH = 2 * NARROW_RUN  # Variants whose effects, as bytes, share a step.
-_BAND = 4 * TILE
+_BAND = 4 * TILE  # Rows of a Gram matrix that are multiplied in one go.
 _ONE = np.uint64(1)
 
 

@@ -100,10 +100,8 @@ def check_cohort(
                 digests = [_digest_of_values(each) for each in (*read, *own.values())]
                 facts["traits"][trait.name] = digest([digests, list(own)])
                 if people and ids:
-                    labels, known = (
-                        (np.array(people.groups), people.group_names),
-                        trait.known & ~excluded,
-                    )
+                    labels = np.array(people.groups), people.group_names
+                    known = trait.known & ~excluded
                     facts["counts"][trait.name] = _count(known, *labels)
                     if trait.kind.has_cases:
                         facts["cases"][trait.name] = _count(known & trait.cases, *labels)

@@ -1,6 +1,6 @@
 """A cohort's files as the workflow's rules see them, and the resources that its size calls for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,6 +48,30 @@ class Size:
     def fit_mb(self, n_paths: int = 1) -> int:
         """Return the memory for a fit."""
         return wanted_mb(self.n_people, self.n_variants, n_paths, self.dosages)
+
+
+@dataclass(frozen=True)
+class GwasPlan:
+    """The jobs that share the variants of one GWAS, by some `method`."""
+
+    size: Size
+    method: str
+
+    @property
+    def n_parts(self) -> int:
+        """BOLT-LMM's time goes to one model of the whole genome, which cannot be shared."""
+        calls = self.size.n_people * self.size.n_variants
+        return 1 if self.method == "bolt" else min(1 + int(calls / 2.5e10), 100)
+
+    @property
+    def part(self) -> Size:
+        """The dimensions of one job's share."""
+        return replace(self.size, n_variants=self.size.n_variants // self.n_parts)
+
+    @property
+    def minutes(self) -> int:
+        """A job's time limit. It cannot resume, and so gets more than a fit."""
+        return self.part.minutes * (2 * self.part.threads + 2 if self.method == "bolt" else 4)
 
 
 def reading_options(section: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crosspgs.pipeline.checking import check_study
-from crosspgs.pipeline.cohort_plan import GenotypePlan, Size
+from crosspgs.pipeline.cohort_plan import GenotypePlan, GwasPlan, Size
 from crosspgs.pipeline.config import is_demo, load_config
 from crosspgs.pipeline.durations import checks_seconds, simulation_seconds, study_seconds
 from crosspgs.pipeline.reweighting_plan import ReweightingPlan
@@ -91,7 +91,8 @@ def _cohort_costs(config: Config, facts: dict[str, Any]) -> Iterator[_Cost]:
     if "ancestry_score" in config["analyses"]:
         runs = n_traits * (1 + config["ancestry_score"]["majority_only"])
         disk_mb = runs * (size.n_variants * 4e-5 + 30)
-        yield _Cost("ancestry_score", 2 * runs + 2, size.fit_mb(), disk_mb)
+        jobs = runs * (2 + GwasPlan(size, config["ancestry_score"]["gwas"]).n_parts) + 2
+        yield _Cost("ancestry_score", jobs, size.fit_mb(), disk_mb)
 
 
 def _simulation_costs(config: Config) -> Iterator[_Cost]:

@@ -14,8 +14,8 @@ def principal_components(
     matrix: GenotypeMatrix, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Return people × at most `count` PCs, in proportion to genetic distance."""
-    layout, means = matrix.layout, matrix.fills
-    scales, variants = standard_scales(means), np.arange(len(matrix))
+    layout, variants = matrix.layout, np.arange(len(matrix))
+    scales = standard_scales(matrix.fills)
 
     def to_people(loadings: np.ndarray) -> np.ndarray:
         scores = layout.zeros(len(loadings))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from crosspgs.methods.spike_slab.sampling import VISIT_PEOPLE
 from crosspgs.pipeline.cohort_plan import Size
 from crosspgs.pipeline.reweighting_plan import ReweightingPlan
 from crosspgs.pipeline.simulation_plan import SimulationPlan
@@ -12,7 +13,6 @@ _READING, _PCA, _PATH, _RECOMMENDED, _STORING = 1.0, 5.0, 1.5, 14.0, 3.0
 _SPARSE_PATH = 0.4  # One of a simulation's grid.
 _FURTHER_GAMMA = 0.4  # Of the first one's time.
 _SERIES_PATHS = 8  # The size series takes as long as so many fits of the whole dual set.
-_VISIT_PEOPLE = 5000  # The sampler's own work on a variant is that of so many people's calls.
 _PAIR = 2e-8  # Seconds to tell that two people are strangers.
 _STREAMED_MB = 2500  # A larger file is read again at each pass, which slows a fit by half.
 
@@ -49,7 +49,7 @@ def _trait_seconds(plan: ReweightingPlan, counts: Mapping[str, int]) -> float:
     grid = 1 + _FURTHER_GAMMA * (len(study["gammas"]) - 1)
     grids = grid * (sum(duals) + study["dual_all"] * (majority + sum(minorities[:1])))
     fold = _PATH * (majority + sum(minorities) + grids)
-    fold += _RECOMMENDED * study["recommended"] * (everyone + _VISIT_PEOPLE)
+    fold += _RECOMMENDED * study["recommended"] * (everyone + VISIT_PEOPLE)
     series = _PATH * _SERIES_PATHS * study["size_series"] * sum(duals[:1])
     # Together, the folds train on everyone one time fewer than there are folds.
     tested = max(plan.n_folds - 1, 1) * (fold + series)

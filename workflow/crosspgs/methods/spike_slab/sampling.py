@@ -36,7 +36,7 @@ _SETTLING = 1  # then to take in its trait values,
 _AVERAGING, _EXTENSIONS = 10, 2  # and then averaged: as many again while the chains disagree.
 # Up to so many genotypes a round takes under half a second, so the chains go on to agree better.
 _CHEAP_GENOTYPES, _CHEAP_EXTENSIONS, _CHEAP_ERROR = 1e9, 5, MAX_ERROR / 10
-_VISIT_PEOPLE = 5000  # A visit to a variant costs about as much as its calls in so many people.
+VISIT_PEOPLE = 5000  # A visit to a variant costs about as much as its calls in so many people.
 _JUDGING = 3  # The last rounds of the warm-up are averaged too, to judge each GWAS by.
 _WARM_GAIN, _LATE_GAIN = 0.7, 0.3  # Shares of a Newton step, which is noisy.
 
@@ -87,7 +87,7 @@ class Sampler:
         self._likely_memory = min(memory, _likely_bytes(m, n_groups))
         self._every = Blocks(sources, np.arange(m), BLOCK, memory - self._likely_memory)
         n_people = self._people.sizes.sum() if self._people else 0
-        self._is_cheap = m * (n_people + _VISIT_PEOPLE) <= _CHEAP_GENOTYPES
+        self._is_cheap = m * (n_people + VISIT_PEOPLE) <= _CHEAP_GENOTYPES
         n_hidden = len(self._people.hidden) if self._people else 0
         self.progress = Progress(
             rounds=np.array(0),

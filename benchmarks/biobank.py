@@ -21,17 +21,8 @@ def main(people: int, variants: int, causal: int) -> None:
         phenotypes(bed, causal).to_csv(table, index=False)
     with tempfile.TemporaryDirectory(dir=bed.parent) as folder:
         cohort = "--genotypes", bed, "--phenotypes", table, "--group", "pop"
-        cost = run_timed(
-            *CROSSPGS,
-            "train",
-            *cohort,
-            "--trait",
-            "y",
-            "--covariates",
-            "c0,c1",
-            "--out",
-            f"{folder}/m",
-        )
+        trait = "--trait", "y", "--covariates", "c0,c1"
+        cost = run_timed(*CROSSPGS, "train", *cohort, *trait, "--out", f"{folder}/m")
         [pair] = crosspgs.load_model(f"{folder}/m").description["training"]["correlations"]
     found = f"{pair['rho']:.2f} ({pair['rho_low']:.2f} to {pair['rho_high']:.2f})"
     print_table([cost.row() | {f"ρ, truly {RHO}": found}])

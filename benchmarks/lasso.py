@@ -18,7 +18,8 @@ from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
 from lasso_costs import COSTS, lambdas_to_select
 from problems import FOLDER, first_variants, genotype_file, write_array_problem, write_problem
-from time_crosspgs import ENVIRONMENT, time_fit
+from time_crosspgs import time_fit
+from timing import ENVIRONMENT
 
 HERE = Path(__file__).parent
 ADELIE_TOLERANCE = 1e-7  # Its default.

@@ -18,6 +18,8 @@ STEPS: dict[str, Callable[[int, Path], steps.Timing]] = {
     "pca": steps.pca,
     "linear": partial(steps.fit, "gaussian", 300),
     "logistic": partial(steps.fit, "binomial", 300),
+    "sparse": partial(steps.fit, "gaussian", 10),
+    "polygenic": partial(steps.fit, "gaussian", 5000),
     "gwas": steps.gwas,
     "clumping": steps.clumping,
     "evaluation": steps.evaluation,

@@ -1,6 +1,5 @@
 """Time one call, the first in its process, from the genotype file to the finished paths."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -11,9 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosspgs import lasso_grid, open_genotypes
-
-# Settings that pin OpenBLAS to an old kernel would slow both sides, unequally.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+from timing import ENVIRONMENT
 
 
 class Timed(NamedTuple):

@@ -10,6 +10,9 @@ from typing import NamedTuple
 import click
 
 CROSSPGS = (sys.executable, "-m", "crosspgs")
+# Settings that pin OpenBLAS to an old kernel would slow both sides, unequally.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "OPENBLAS" not in name}
+ENVIRONMENT["PATH"] += os.pathsep + str(Path(sys.executable).parent)  # Set-up puts plink2 there.
 
 
 class Cost(NamedTuple):
@@ -32,7 +35,9 @@ def run_timed(*command: object, folder: Path | None = None, quiet: bool = False)
     """Run a command in a process of its own."""
     Path("/proc/self/clear_refs").write_text("5")  # Or it would start with this one's peak memory.
     start, sink = time.perf_counter(), subprocess.DEVNULL if quiet else None
-    child = subprocess.Popen([*map(str, command)], cwd=folder, stdout=sink, stderr=sink)
+    child = subprocess.Popen(
+        [*map(str, command)], cwd=folder, env=ENVIRONMENT, stdout=sink, stderr=sink
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise click.ClickException(f"this failed: {' '.join(map(str, command))}")

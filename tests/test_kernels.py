@@ -111,6 +111,7 @@ def test_the_largest_products_of_whole_calls_do_not_overflow(tmp_path):
     assert (matrix.correlate(np.full((3, 8192), -127, np.int8)) == -254 * 8192).all()
     matrix.combine_bytes(np.ones((1, 300)), np.arange(300), scores := matrix.layout.zeros(1))
     np.testing.assert_allclose(scores, 600, rtol=1e-6)
+    assert (matrix.gram(np.arange(7), np.arange(9), slice(0, 8192)) == 4 * 8192).all()
 
 
 def test_gram_blocks_follow_a_changing_set(tmp_path):

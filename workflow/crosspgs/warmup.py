@@ -13,7 +13,7 @@ from crosspgs.core.gwas import Gwas, LdReference
 from crosspgs.core.traits import Kind, Trait
 from crosspgs.io.genotypes.bed import encode_calls, write_bed
 from crosspgs.io.genotypes.opening import open_genotypes
-from crosspgs.methods.lasso.api import lasso_path
+from crosspgs.methods.lasso.api import lasso_grid, lasso_path
 from crosspgs.methods.lasso.options import SolverOptions
 from crosspgs.methods.spike_slab.fitting import fit_spike_slab
 
@@ -28,10 +28,13 @@ def warm_up() -> None:
         rng.choice(np.arange(4, dtype=np.int8), (p, n), p=[0.4, 0.4, 0.199, 0.001]),
         rng.integers(0, 2, n),
     )
+    calls[:300] %= 3  # Complete calls have kernels of their own.
     with tempfile.TemporaryDirectory() as folder:
         write_bed(Path(folder, "toy.bed"), [encode_calls(calls)], variants, map(str, range(n)))
         genotypes, people = open_genotypes(Path(folder, "toy.bed")), np.arange(n)
         lasso_path(genotypes, y, family="binomial", n_lambdas=50)
+        complete = np.where(np.arange(p) < 300, 1, np.inf)
+        lasso_grid(genotypes, y, np.ones((n, 2)), penalty_factors=complete, n_lambdas=10)
         training = TrainingSet(
             genotypes,
             variants=np.arange(300),

@@ -9,7 +9,7 @@ from crosspgs.linalg.jit import aligned_zeros, kernel
 from crosspgs.linalg.matrix import UNSCALED, GenotypeMatrix
 from crosspgs.linalg.rows import BYTE_UNIT
 
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE = 64
 
 
 class Part(NamedTuple):
@@ -71,7 +71,7 @@ class GramBlocks:
     def subset(self, variants: np.ndarray) -> Self:
         """Return blocks that know what these do of some variants, and have room for the rest."""
         rows, other = np.flatnonzero(_are_among(self._variants, variants)), self.blank()
-        other._grow(len(variants))
+        other.reserve(len(variants))
         other._variants, size = self._variants[rows], len(rows)
         other.gram[:, :size, :size] = self.gram[:, rows[:, None], rows]
         other.cross[:, :size] = self.cross[:, rows]
@@ -100,7 +100,7 @@ class GramBlocks:
         size = max(len(kept), len(variants))
         rows = np.append(np.flatnonzero(~kept), np.arange(len(kept), size))[: len(new)]
         if size > self.gram.shape[1]:
-            self._grow(size * 3 // 2)
+            self.reserve(size * 3 // 2)
         self._variants = np.append(
             np.where(kept, self._variants, -1), np.full(size - len(kept), -1)
         )
@@ -110,7 +110,9 @@ class GramBlocks:
         self.matrix.workers.map(lambda at: self._fill_cross(order[at : at + _ROWS_AT_ONCE]), starts)
         self.matrix.workers.map(lambda at: self._fill_gram(order[: at + _ROWS_AT_ONCE], at), starts)
 
-    def _grow(self, room: int) -> None:
+    def reserve(self, room: int) -> None:
+        """Make room for more variants."""
+        room |= 16  # Rows a power of two apart would collide in the cache.
         size, old_gram, old_cross = len(self._variants), self.gram, self.cross
         self.gram = np.empty((len(old_gram), room, room), np.float32)
         self.cross = np.empty((len(old_gram), room, old_cross.shape[2]))

@@ -9,9 +9,20 @@ import numpy as np
 
 from crosspgs.linalg.jit import inlined, kernel
 from crosspgs.linalg.rows import BYTE_UNIT, prefetch_row, unpack_row
-from crosspgs.linalg.simd import NARROW_RUN, STRIPE, TILE, add_tile, dot_tile, interleave, popcount
+from crosspgs.linalg.simd import (
+    NARROW_RUN,
+    RADIX,
+    STRIPE,
+    TILE,
+    add_tile,
+    dot_pairs,
+    dot_tile,
+    interleave,
+    popcount,
+)
 
 DEPTH = 2 * NARROW_RUN  # Variants whose effects, as bytes, share a step.
+_BLOCK = 128  # Variants whose sums are gathered before they are added to the result.
 _BAND = 4 * TILE  # Rows of a Gram matrix that are multiplied in one go.
 _ONE = np.uint64(1)
 
@@ -57,6 +68,18 @@ def unpack(
 
 
 @kernel
+def unpack_pairs(data: np.ndarray, rows: np.ndarray, start: int, out: np.ndarray) -> None:
+    """Fill each row of `out` with two variants of whole calls, as `dot_pairs` takes them."""
+    size = out.shape[1]
+    second = _scratch(out, 1, size)
+    for k in range(len(out)):
+        unpack_row(data, rows[2 * k], 0.0, start, size, out, k, True)
+        unpack_row(data, rows[min(2 * k + 1, len(rows) - 1)], 0.0, start, size, second, 0, True)
+        for i in range(size):
+            out[k, i] += RADIX * second[0, i]
+
+
+@kernel
 def to_bytes(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Round each row to at most 127 steps either way, and return the size of its step.
 
@@ -76,6 +99,23 @@ def to_bytes(rows: np.ndarray, out: np.ndarray) -> np.ndarray:
     return steps
 
 
+@inlined
+def _multiply_tile(
+    tile: np.ndarray,
+    columns: np.ndarray,
+    at: int,
+    size: int,
+    is_whole: bool,
+    sums: np.ndarray,
+    line: int,
+) -> None:
+    for k in range(sums.shape[1]):
+        if columns.itemsize == 1 and sums.shape[2] > TILE:
+            dot_pairs(tile, columns, TILE * k, at, size, sums[line, k])
+        else:
+            dot_tile(tile, columns, TILE * k, at, size, is_whole, sums[line, k])
+
+
 @kernel
 def correlate(
     data: np.ndarray,
@@ -88,15 +128,18 @@ def correlate(
 ) -> None:
     """Add X'R to `out` (K × variants), where R is `columns`: K × people from `start`.
 
-    With byte `columns`, X is unpacked to bytes too and the sums are exact integers.
+    With byte `columns`, X is unpacked to bytes too and the sums are exact integers. For whole
+    calls, they may be from `unpack_pairs`, and then have two rows of `out` each.
     """
     stop, in_bytes = start + columns.shape[1], columns.itemsize == 1 and len(scales) == 0
     # The tile stays in the first-level cache, where rows a power of two apart would collide.
     width = 2048 if columns.itemsize == 1 else 512
-    tile, sums = _scratch(columns, TILE, width + 64), np.empty((TILE, TILE))
+    tile, sides = _scratch(columns, TILE, width + 64), len(out) // len(columns)
+    sums = np.empty((_BLOCK // TILE, -(-len(columns) // TILE), sides * TILE, TILE))
     tile[:] = 0
-    for block in range(0, len(rows), 128):
-        end = min(block + 128, len(rows))
+    for block in range(0, len(rows), _BLOCK):
+        end = min(block + _BLOCK, len(rows))
+        sums.ravel()[:] = 0
         for at in range(start, stop, width):
             size = min(width, stop - at)
             own_scales = scales[at - start : at - start + size]
@@ -107,14 +150,14 @@ def correlate(
                     prefetch_row(data, rows[min(j + a + 2 * TILE, len(rows) - 1)], at, size)
                     unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a, is_whole)
                     _rescale(tile, a, own_scales)
-                for k in range(0, len(columns), TILE):
-                    for b in range(TILE):
-                        for a in range(TILE):
-                            sums[b, a] = 0
-                    dot_tile(tile, columns, k, at - start, size, is_whole, sums)
-                    for b in range(min(TILE, len(columns) - k)):
-                        for a in range(height):
-                            out[k + b, j + a] += sums[b, a] * (BYTE_UNIT if is_whole else 1)
+                _multiply_tile(tile, columns, at - start, size, is_whole, sums, (j - block) // TILE)
+        for j in range(block, end, TILE):
+            height = min(TILE, end - j)
+            unit = BYTE_UNIT if in_bytes and _are_whole(data, fills, j, j + height) else 1
+            own = sums[(j - block) // TILE].reshape(-1, TILE)
+            for k in range(len(out)):
+                for a in range(height):
+                    out[k, j + a] += unit * own[k, a]
 
 
 @kernel

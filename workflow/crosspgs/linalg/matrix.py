@@ -12,7 +12,7 @@ from crosspgs.linalg.jit import aligned_zeros
 from crosspgs.linalg.kernels import DEPTH
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.rows import BYTE_UNIT
-from crosspgs.linalg.simd import STRIPE
+from crosspgs.linalg.simd import CAN_NARROW, STRIPE
 from crosspgs.linalg.store import RowStore
 
 DEFAULT_MEMORY = 2 << 30  # Bytes of packed genotypes to hold; larger matrices are streamed.
@@ -54,6 +54,11 @@ class GenotypeMatrix:
     def __len__(self) -> int:
         return len(self.variants)
 
+    @property
+    def is_held(self) -> bool:
+        """Whether all the variants are in memory."""
+        return self._store.is_complete
+
     def hold(self, variants: np.ndarray) -> None:
         """Keep as many of these distinct variants in memory as fit, in place of any others."""
         self._store.hold(variants)
@@ -88,15 +93,27 @@ class GenotypeMatrix:
         variants = np.arange(len(self)) if variants is None else variants
         if columns.dtype != np.int8 and not len(scales) and self.is_whole(variants):
             return self.correlate_digits(columns, variants, start=start, digits=4)
-        out = np.empty((len(columns), len(variants)))
+        return self._multiply(columns, variants, start, scales)
+
+    def _multiply(
+        self,
+        columns: np.ndarray,
+        variants: np.ndarray,
+        start: int,
+        scales: np.ndarray,
+        sides: int = 1,
+    ) -> np.ndarray:
+        """Share the variants out among the workers, for columns that give `sides` products each."""
+        out = np.empty((sides * len(columns), len(variants)))
         unit = BYTE_UNIT if columns.dtype == np.int8 or len(scales) else 1
 
         def multiply(part: slice) -> None:
             packed = self._packed(variants[part])
-            sums = np.zeros((len(columns), part.stop - part.start))
+            sums = np.zeros((len(out), part.stop - part.start))
             for first in range(0, len(columns), _COLUMNS_AT_ONCE):
-                some = slice(first, first + _COLUMNS_AT_ONCE)
-                kernels.correlate(*packed, columns[some], start, scales, sums[some])
+                some = columns[first : first + _COLUMNS_AT_ONCE]
+                own = sums[sides * first : sides * (first + len(some))]
+                kernels.correlate(*packed, some, start, scales, own)
             np.divide(sums, unit, out=out[:, part])
 
         self.workers.split(multiply, len(variants), grain=16, most=min(self._block, 4096))
@@ -131,7 +148,12 @@ class GenotypeMatrix:
         return scores
 
     def combine_bytes(
-        self, effects: np.ndarray, variants: np.ndarray, out: np.ndarray, digits: int = 1
+        self,
+        effects: np.ndarray,
+        variants: np.ndarray,
+        out: np.ndarray,
+        digits: int = 1,
+        span: slice = slice(None),
     ) -> np.ndarray:
         """Add Xβ to `out`, with X rounded to bytes and β to `digits` bytes. Return β as rounded.
 
@@ -148,7 +170,7 @@ class GenotypeMatrix:
                 each.reshape(digits, len(effects), rest.shape[1] // DEPTH, -1).swapaxes(1, 2).copy()
                 for each in (counts, steps)
             )
-            self._add_scores(kernels.combine_bytes, variants[chosen], by_run, out, slice(None))
+            self._add_scores(kernels.combine_bytes, variants[chosen], by_run, out, span)
         return rounded
 
     def unpack(self, variants: np.ndarray) -> np.ndarray:
@@ -174,7 +196,12 @@ class GenotypeMatrix:
 
         Unscaled, that is exact for hard calls with none missing.
         """
-        columns = aligned_zeros((len(left), span.stop - span.start), np.int8)
+        width = span.stop - span.start
+        if CAN_NARROW and not len(scales) and self._is_exact(np.append(left, right)):
+            pairs = aligned_zeros((-(-len(left) // 2), width), np.int8)
+            kernels.unpack_pairs(*self._packed(left)[:2], span.start, pairs)
+            return self._multiply(pairs, right, span.start, scales, sides=2)[: len(left)]
+        columns = aligned_zeros((len(left), width), np.int8)
         kernels.unpack(*self._packed(left), span.start, scales, columns)
         return self.correlate(columns, right, start=span.start, scales=scales) / BYTE_UNIT
 
@@ -196,7 +223,7 @@ class GenotypeMatrix:
 
     def words(self) -> np.ndarray:
         """Return the hard calls of a matrix held in memory, 32 people to a word."""
-        assert self._store.is_complete
+        assert self.is_held
         return self._store.data.view(np.uint64)
 
     def _add_scores(
@@ -220,9 +247,10 @@ class GenotypeMatrix:
 
     def is_whole(self, variants: np.ndarray) -> bool:
         """Tell whether there are enough variants to repay splitting doubles, all exact as bytes."""
-        if len(variants) < 200 or self.genotypes.has_dosages:
-            return False
-        return not self._has_gaps[variants].any()
+        return len(variants) >= 200 and self._is_exact(variants)
+
+    def _is_exact(self, variants: np.ndarray) -> bool:
+        return not self.genotypes.has_dosages and not self._has_gaps[variants].any()
 
     def _batches(self, positions: np.ndarray) -> Iterator[np.ndarray]:
         step = 8 * self._block

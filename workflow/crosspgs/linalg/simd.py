@@ -25,7 +25,8 @@ _HAS_VNNI = bool(CPU_FEATURES & {"avx512vnni", "avxvnni"}) and _BYTES > 16
 # Without VNNI, half the work of a product of bytes is widening it. Products with whole calls
 # (0, 1 or 2) are so small that this many of them can be added up in 16 bits first.
 NARROW_RUN = 64
-_CAN_NARROW = _BYTES > 16 and not _HAS_VNNI
+CAN_NARROW = _BYTES > 16 and not _HAS_VNNI
+RADIX = 126  # Of two whole calls in one byte: see `dot_pairs`.
 # AMD's processors before Zen 3 have the instruction, but take hundreds of cycles over it.
 CAN_GATHER_BITS = "bmi2" in CPU_FEATURES and ("sse4a" not in CPU_FEATURES or "vaes" in CPU_FEATURES)
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
@@ -135,11 +136,11 @@ class _Emitter:
         with build.goto_block(entry):
             for cell in cells:
                 build.store(zero, cell)
-        return [self.widen(build.load(cell)) for cell in cells]
+        return [build.load(cell) for cell in cells]
 
     def either(self, is_whole: Any, dtype: Any, emit: Callable[[Any], None]) -> None:
         """Emit code for the type of sums that suits `dtype`, with a branch for whole calls."""
-        if dtype != types.int8 or not _CAN_NARROW:
+        if dtype != types.int8 or not CAN_NARROW:
             emit(_INTS if dtype == types.int8 else _DOUBLES)
             return
         with self.builder.if_else(is_whole) as branches:
@@ -150,6 +151,11 @@ class _Emitter:
     def as_doubles(self, vector: Any) -> Any:
         doubles = ir.VectorType(ir.DoubleType(), vector.type.count)
         return vector if vector.type == doubles else self.builder.sitofp(vector, doubles)
+
+    def add_totals(self, vectors: list[Any], target: Any) -> None:
+        """Add the sum of each vector's lanes to one of the doubles at `target`."""
+        totals = self.as_doubles(self.totals([self.widen(vector) for vector in vectors]))
+        self.store(self.add(self.load(target, _I64(0), totals.type), totals), target, _I64(0))
 
     def totals(self, vectors: list[Any]) -> Any:
         """Return the sum of each vector's lanes, as one vector, by folding pairs together."""
@@ -255,16 +261,56 @@ def dot_tile(
                     lambda i: [emit.load(left, i, vector) for left in lefts],
                     lambda i: (emit.load(right, i, vector) for right in rights),
                 )
-                totals = emit.as_doubles(emit.totals(sums))
-                emit.store(
-                    emit.add(emit.load(target, _I64(0), totals.type), totals), target, _I64(0)
-                )
+                emit.add_totals(sums, target)
 
         for part in range(0, TILE, _ROWS_AT_ONCE):
             emit.either(args[5], tile.dtype, partial(multiply, part=part))
 
     index = types.intp
     return types.void(tile, columns, index, index, index, types.boolean, out), generate
+
+
+@intrinsic
+def dot_pairs(
+    typing: Any, tile: Any, columns: Any, first: Any, at: Any, size: Any, out: Any
+) -> Any:
+    """Do as `dot_tile` for whole calls, of which each byte of `columns` holds u + RADIX × v.
+
+    `out[2b]` gets the products with u, and `out[2b + 1]` those with v. Over one stripe, a lane's
+    products with u stay below the radix, so a division tells the two apart. Only for processors
+    that CAN_NARROW, and for at most NARROW_RUN vectors.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        emit = _Emitter(context, builder)
+        calls = [emit.address(tile, args[0], _I64(a), _I64(0)) for a in range(TILE)]
+        divide = "llvm.x86.avx2.pmulhu.w" if _BYTES == 32 else "llvm.x86.avx512.pmulhu.w.512"
+        zero, radix, inverse = (
+            emit.splat(_I16(value), _SHORTS.count) for value in (0, RADIX, 2**16 // RADIX + 1)
+        )
+
+        def multiply(b: int, pairs: Any) -> None:
+            cells = [cgutils.alloca_once_value(builder, zero) for _ in range(2 * TILE)]
+            with cgutils.for_range_slice(builder, _I64(0), args[4], _I64(STRIPE)) as (start, _):
+                sums = emit.products(
+                    _SHORTS,
+                    (_I64(0), _I64(STRIPE), _I64(_BYTES)),
+                    lambda i: [emit.load(pairs, builder.add(start, i), _CHARS)],
+                    lambda i: (emit.load(row, builder.add(start, i), _CHARS) for row in calls),
+                )
+                sums += [emit.call(divide, _SHORTS, each, inverse) for each in sums]
+                for cell, each in zip(cells, sums, strict=True):
+                    builder.store(builder.add(builder.load(cell), each), cell)
+            totals = [builder.load(cell) for cell in cells]
+            highs = totals[TILE:]
+            lows = [builder.sub(totals[a], builder.mul(highs[a], radix)) for a in range(TILE)]
+            emit.add_totals(lows + highs, emit.address(out, args[5], _I64(2 * b), _I64(0)))
+
+        if CAN_NARROW:
+            for b, pairs in enumerate(emit.rows(columns, args[1], args[2], TILE, args[3])):
+                multiply(b, pairs)
+
+    return types.void(tile, columns, types.intp, types.intp, types.intp, out), generate
 
 
 @intrinsic
@@ -329,7 +375,7 @@ def add_tile(
                 )
                 cells = product(zip(targets, scales, strict=True), places)
                 for ((target, scale), place), total in zip(cells, sums, strict=True):
-                    total = emit.as_doubles(total)
+                    total = emit.as_doubles(emit.widen(total))
                     before = emit.load(target, place, total.type)
                     total = emit.multiply_add(before, total, emit.splat(scale, lanes))
                     emit.store(total, target, place)

@@ -11,8 +11,6 @@ from crosspgs.linalg.jit import kernel
 from crosspgs.methods.lasso.cholesky import backward, drop_zeros, forward, refactor
 from crosspgs.methods.lasso.hessian import Hessian, assemble_row
 
-MAX_SWEEPS = 200  # The caller checks the result, and calls again if need be.
-
 
 @kernel
 def worst_violation(
@@ -72,13 +70,14 @@ def solve_block(
     gradient: np.ndarray,
     penalties: np.ndarray,
     slack: float,
+    sweeps: int,
 ) -> int:
     """Solve one block with the others fixed. `upper` factors the Hessian of its `members`."""
     curvature = hessian.diagonal
     for j in range(low, high):
         if beta[j] != 0:
             assemble_row(hessian, j)
-    for _ in range(MAX_SWEEPS):
+    for _ in range(sweeps):
         size = refactor(hessian.values, low, high, upper, members, size, beta)
         before = beta[low:high].copy()
         size = _newton(upper, members, size, beta, gradient, penalties)
@@ -112,7 +111,7 @@ def _newton(
     penalties: np.ndarray,
 ) -> int:
     """Move the members to their optimum, dropping each whose sign would change on the way."""
-    pull, step = np.empty(size), np.empty(size)
+    pull, step = np.empty(size, upper.dtype), np.empty(size, upper.dtype)
     for a in range(size):
         j = members[a]
         pull[a] = gradient[j] - np.copysign(penalties[j], beta[j])
@@ -124,10 +123,40 @@ def _newton(
             if step[a] * beta[members[a]] < 0 and abs(beta[members[a]]) <= length * abs(step[a]):
                 length, blocker = abs(beta[members[a]] / step[a]), a
         for a in range(size):
+            pull[a] *= 1 - length
+        if blocker >= 0 and _pass_blockers(upper, members, size, beta, step, pull):
+            length = 1.0
+        for a in range(size):
             moved = beta[members[a]] + length * step[a]
             beta[members[a]] = moved if a != blocker and moved * beta[members[a]] > 0 else 0.0
-            pull[a] *= 1 - length
         size = drop_zeros(upper, members, size, beta, pull)
         if blocker < 0:
             break
     return size
+
+
+@kernel
+def _pass_blockers(
+    upper: np.ndarray,
+    members: np.ndarray,
+    size: int,
+    beta: np.ndarray,
+    step: np.ndarray,
+    pull: np.ndarray,
+) -> bool:
+    """Tell whether the whole step ends lower than the first blocker, with each held at zero.
+
+    Either point lies ‖pull‖² / 2 above the members' optimum. If so, `pull` becomes that step's.
+    """
+    other = np.zeros(size, pull.dtype)
+    for b in range(size):
+        overshoot = beta[members[b]] + step[b]
+        if overshoot * beta[members[b]] < 0:
+            for a in range(b + 1):
+                other[a] += upper[a, b] * overshoot
+    gain = 0.0
+    for a in range(size):
+        gain += pull[a] * pull[a] - other[a] * other[a]
+    for a in range(size if gain > 0 else 0):
+        pull[a] = other[a]
+    return gain > 0

@@ -26,6 +26,23 @@ class Solution:
     theta: np.ndarray
     violation: float = 0.0
 
+    @classmethod
+    def of(
+        cls, variants: np.ndarray, lam: float, effects: np.ndarray, theta: np.ndarray, off: float
+    ) -> "Solution":
+        """Keep the non-zero ones of some `effects`, which are `off` the KKT conditions."""
+        used = np.flatnonzero(effects)
+        return cls(lam, variants[used], effects[used], theta, off)
+
+
+def kkt_excess(
+    effects: np.ndarray, gradients: np.ndarray, lambdas: np.ndarray, factors: np.ndarray
+) -> np.ndarray:
+    """Return the largest KKT violation in each λ's row of effects."""
+    penalties = np.outer(lambdas, factors)
+    excess = np.abs(gradients - penalties * np.sign(effects)) - penalties * (effects == 0)
+    return excess.max(axis=1, initial=0)
+
 
 class Batch:
     """The iterates of some λ, all started from one solution and its linear predictor `eta`.
@@ -76,11 +93,10 @@ class Batch:
 
     def violations(self) -> np.ndarray:
         """Return each λ's largest KKT violation in the working set, as a share of that λ."""
-        penalties = np.outer(self.lambdas, self.design.factors[self.variants])
-        excess = np.abs(self.gradients - penalties * np.sign(self.effects))
-        excess -= penalties * (self.effects == 0)
+        factors = self.design.factors[self.variants]
+        excess = kkt_excess(self.effects, self.gradients, self.lambdas, factors)
         covariates = np.abs(self._covariate_gradients).max(axis=1)
-        return np.maximum(excess.max(axis=1, initial=0), covariates) / self.lambdas
+        return np.maximum(excess, covariates) / self.lambdas
 
     def pressure(self, gradients: np.ndarray, variants: np.ndarray) -> np.ndarray:
         """Return each variant's largest |x'r| as a share of its penalty. Past 1, it must enter."""
@@ -122,10 +138,7 @@ class Batch:
     def solutions(self) -> list[Solution]:
         """Return the current iterates."""
         rows = zip(self.lambdas, self.effects, self.theta, self.violations(), strict=True)
-        return [
-            Solution(lam, self.variants[effects != 0], effects[effects != 0], theta, violation)
-            for lam, effects, theta, violation in rows
-        ]
+        return [Solution.of(self.variants, *row) for row in rows]
 
     def _refresh(self, rows: slice) -> None:
         self.gradients[rows] = self.design.matrix.correlate(self.residuals[rows], self.variants)
@@ -138,7 +151,8 @@ class Batch:
         start = Iterates(lambdas, factors, effects, *gradients, self.eta[rows])
         proposed, self.gradients[rows] = model.propose(start, tolerance)
         step, change = proposed - effects, design.layout.zeros(len(lambdas))
-        if design.matrix.is_whole(self.variants):
+        # Four bytes keep eight digits of a step, which is too few for a leap to a tiny λ.
+        if design.matrix.is_whole(self.variants) and np.abs(step).max() < 1000 * lambdas[-1]:
             design.matrix.combine_bytes(step, self.variants, change, digits=4)
         else:
             design.matrix.combine(step, self.variants, out=change)

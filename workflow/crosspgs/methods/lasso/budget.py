@@ -37,6 +37,16 @@ def wanted_mb(n_people: int, n_variants: int, n_paths: int, dosages: bool) -> in
     return round((held + max(lasso, sampler)) / 1e6)
 
 
+def lockstep_room(
+    memory: int, n_weightings: int, n_groups: int, n_variants: int, threads: int
+) -> tuple[int, int]:
+    """Return how many variants a trait's paths may share in lockstep, and how many traits fit."""
+    per_pair = 4 * n_groups + 2 * n_weightings  # The Gram matrices, and each path's factor.
+    limit = int(min(1024 * n_weightings**0.5, (memory / per_pair) ** 0.5, n_variants))
+    fitting = max(1, memory // (per_pair * limit**2 + 600 * n_groups * n_variants))
+    return limit, PATHS_AT_ONCE if fitting >= threads else fitting
+
+
 def _fixed(n_people: int, n_variants: int, n_paths: int) -> float:
     paths = min(n_paths, PATHS_AT_ONCE)
     return _START_UP + n_variants * (400 + 200 * paths) + n_people * (1500 + 600 * paths)

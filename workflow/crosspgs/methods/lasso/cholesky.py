@@ -37,7 +37,7 @@ def backward(upper: np.ndarray, values: np.ndarray, out: np.ndarray, size: int) 
     """Solve U out = values."""
     for top in range((size - 1) // 4 * 4, -1, -4):
         end = min(top + 4, size)
-        s0 = s1 = s2 = s3 = 0.0
+        s0 = s1 = s2 = s3 = upper.dtype.type(0)
         for i in range(np.uint64(end), np.uint64(size)):
             s0 += upper[top, i] * out[i]
             s1 += upper[top + 1, i] * out[i]
@@ -65,7 +65,7 @@ def drop_zeros(
         for a in range(gone, size):
             members[a] = members[a + 1]
             top, bottom = upper[a], upper[a + 1]
-            radius = np.sqrt(top[a] ** 2 + bottom[a] ** 2)
+            radius = np.sqrt(top[a] * top[a] + bottom[a] * bottom[a])
             cos, sin = top[a] / radius, bottom[a] / radius
             for i in range(np.uint64(a), np.uint64(size)):
                 top[i], bottom[i] = cos * top[i] + sin * bottom[i], cos * bottom[i] - sin * top[i]
@@ -85,7 +85,7 @@ def refactor(
     beta: np.ndarray,
 ) -> int:
     """Make the members exactly the block's non-zero effects."""
-    size = drop_zeros(upper, members, size, beta, np.zeros(size))
+    size = drop_zeros(upper, members, size, beta, np.zeros(size, upper.dtype))
     factored = np.zeros(high - low, np.bool_)
     for a in range(size):
         factored[members[a] - low] = True
@@ -102,7 +102,7 @@ def refactor(
 def _append(
     hessian: np.ndarray, upper: np.ndarray, members: np.ndarray, size: int, new: np.ndarray
 ) -> int:
-    columns = np.empty((len(new), size + len(new)))
+    columns = np.empty((len(new), size + len(new)), upper.dtype)
     for k in range(len(new)):
         members[size + k] = new[k]
         for a in range(size + k + 1):

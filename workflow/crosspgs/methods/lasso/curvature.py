@@ -61,9 +61,7 @@ class Curvature:
 
     def __init__(self, design: Design, loss: Loss, shared: Segments, eta: np.ndarray) -> None:
         self._design, self._loss, self._shared = design, loss, shared
-        averaged = np.repeat(self._group_means(loss.weights), np.diff(design.layout.edges))
-        is_even = np.allclose(loss.weights, averaged * design.basis[0], 1e-10, 0)
-        self._is_even, self._eta = is_even and not loss.binomial, eta
+        self._is_even, self._eta = not loss.binomial and design.is_even(loss.weights), eta
         self._own: tuple[Segments, np.ndarray] | None = None
         self._is_stalled = self._is_refined = False
         self.caution = 0  # As in `Segments`.
@@ -91,7 +89,7 @@ class Curvature:
         """Return the model of a working set, which any blocks that it shares must cover."""
         design, is_shared = self._design, self.shares_blocks(variants)
         if is_shared:
-            blocks, multipliers = self._shared, self._group_means(self._loss.curvature(self._eta))
+            blocks, multipliers = self._shared, design.group_means(self._loss.curvature(self._eta))
         else:
             blocks, multipliers = self._own = self._own or self._weigh_people()
             blocks.require(variants, self.caution)
@@ -108,9 +106,6 @@ class Curvature:
             for part, store in parts
         ]
         return CoupledModel(design, self._loss, variants, segments, self.caution)
-
-    def _group_means(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, self._design.layout.edges[:-1]) / self._design.layout.sizes
 
     def _weigh_people(self) -> tuple[Segments, np.ndarray]:
         design, weights = self._design, self._loss.curvature(self._eta)

@@ -20,6 +20,9 @@ class Design:
         self.unpenalised = np.flatnonzero(factors == 0)
         self.factors = np.where(factors == 0, np.inf, factors)
         self.sums, self.spread, self.rounding = np.array(matrix.moments(), np.float32)
+        finite = self.factors[np.isfinite(self.factors)][::16]
+        # A common variant's ‖x − mean‖ in each group, over a usual penalty factor.
+        self.reach = np.sqrt(self.layout.sizes / 2) / (np.median(finite) if len(finite) else 1)
         columns = np.asarray(covariates.T, float)
         if len(self.unpenalised):
             columns = np.vstack([columns, matrix.unpack(self.unpenalised)[:, self.layout.slots]])
@@ -34,6 +37,15 @@ class Design:
     def is_rounded(self, variants: np.ndarray) -> bool:
         """Tell whether bytes misstate any of the variants, for a dosage or a missing call."""
         return bool(self.rounding[:, variants].any())
+
+    def group_means(self, values: np.ndarray) -> np.ndarray:
+        """Return each group's mean, along a last axis of slots."""
+        return np.add.reduceat(values, self.layout.edges[:-1], axis=-1) / self.layout.sizes
+
+    def is_even(self, weights: np.ndarray) -> bool:
+        """Tell whether weights, along a last axis of slots, are equal within each group."""
+        averaged = np.repeat(self.group_means(weights), np.diff(self.layout.edges), axis=-1)
+        return np.allclose(weights, averaged * self.basis[0], 1e-10, 0)
 
     @cached_property
     def sampled_ld(self) -> SampledLd:

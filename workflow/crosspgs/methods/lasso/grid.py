@@ -7,7 +7,6 @@ import numpy as np
 
 from crosspgs.core.threads import SERIAL, Workers
 from crosspgs.linalg.jit import aligned_zeros
-from crosspgs.methods.lasso.batch import Solution
 from crosspgs.methods.lasso.design import Design
 from crosspgs.methods.lasso.path import Path, Working
 from crosspgs.methods.lasso.segments import Segments
@@ -18,12 +17,11 @@ _WORTH_SHARING = 5e7  # Genotypes in a working set, whose products keep many thr
 
 def run_paths(
     design: Design, paths: Sequence[Path], blocks: Sequence[Segments], tick: Callable[[], None]
-) -> list[list[Solution]]:
+) -> None:
     """Run paths to their ends, given the Gram blocks that each shares, and `tick` between steps.
 
     One pass over the genotypes serves the KKT checks of them all.
     """
-    results: dict[int, list[Solution]] = {}
     requests: dict[int, Pass | Working] = {}
     working: dict[int, Working] = {}
 
@@ -31,8 +29,7 @@ def run_paths(
         number, reply = item
         try:
             requests[number] = paths[number].send(reply)
-        except StopIteration as end:
-            results[number] = end.value
+        except StopIteration:
             requests.pop(number, None)
             working.pop(number, None)
 
@@ -52,7 +49,7 @@ def run_paths(
         elif passes := {n: wish.directions for n, wish in waiting if isinstance(wish, Pass)}:
             replies = list(zip(passes, _one_pass(design, list(passes.values())), strict=True))
         else:
-            return [results[number] for number in range(len(paths))]
+            return
 
 
 def _workers_for(design: Design, n_paths: int, wishes: Iterable[Working]) -> Workers:

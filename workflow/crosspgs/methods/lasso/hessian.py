@@ -31,8 +31,9 @@ def projected_hessian(
 ) -> Hessian:
     """Return Σ multiplier × X'X − explained' explained, for some `rows` of the blocks."""
     means = np.sqrt(multipliers)[:, None] * blocks.means(rows)
-    axes = np.ascontiguousarray(np.vstack([means, explained]))
-    signs = np.repeat([1.0, -1.0], [len(means), len(explained)])
+    padding = np.zeros((-(len(means) + len(explained)) % 4, len(rows)))  # They go in fours.
+    axes = np.ascontiguousarray(np.vstack([means, explained, padding]))
+    signs = np.where(np.arange(len(axes)) < len(means), 1.0, -1.0)
     centred = multipliers @ blocks.gram[:, rows, rows]
     floor = RIDGE * centred + 1e-12 * (means**2).sum(axis=0) + 1e-30
     diagonal = np.maximum(centred + signs @ axes**2, 0) + floor
@@ -53,11 +54,14 @@ def assemble_row(hessian: Hessian, j: int) -> None:
         source, multiplier = hessian.gram[part, rows[j]], hessian.multipliers[part]
         for b in range(len(rows)):
             line[b] += multiplier * source[rows[b]]
-    for a in range(len(hessian.axes)):
-        axis = hessian.axes[a]
-        loading = hessian.signs[a] * axis[j]
+    axes, signs = hessian.axes, hessian.signs
+    for a in range(0, len(axes), 4):
+        s0, s1 = signs[a] * axes[a, j], signs[a + 1] * axes[a + 1, j]
+        s2, s3 = signs[a + 2] * axes[a + 2, j], signs[a + 3] * axes[a + 3, j]
         for b in range(len(rows)):
-            line[b] += loading * axis[b]
+            line[b] += (
+                s0 * axes[a, b] + s1 * axes[a + 1, b] + s2 * axes[a + 2, b] + s3 * axes[a + 3, b]
+            )
     line[j] = hessian.diagonal[j]
     for b in range(len(rows)):
         out[b] = line[b]

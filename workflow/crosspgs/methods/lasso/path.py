@@ -13,13 +13,11 @@ from crosspgs.methods.lasso.design import Design
 from crosspgs.methods.lasso.loss import Loss
 from crosspgs.methods.lasso.segments import ONE_PIECE, Segments
 from crosspgs.methods.lasso.sketch import Pass, Sketch
+from crosspgs.methods.lasso.track import Track
 
 _MIN_BATCH, _MAX_BATCH = 6, 12
 _ROUGH = 0.03
 _NEAR = 0.94  # A variant joins the working set when its gradient nears this share of its penalty.
-
-# Sees each new batch of solutions, and returns how many of them to keep if the path is to end.
-Monitor = Callable[[list[Solution]], int | None]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Working:
     caution: int
 
 
-Path = Generator[Pass | Working, Any, list[Solution]]
+Path = Generator[Pass | Working, Any]
 
 
 def trace_path(
@@ -39,10 +37,9 @@ def trace_path(
     loss: Loss,
     blocks: Segments,
     schedule: Callable[[float], np.ndarray],
-    monitor: Monitor,
-    known: list[Solution],
+    track: Track,
 ) -> Path:
-    """Solve at each of the decreasing λ that `schedule(λ_max)` gives, after those `known`."""
+    """Solve at each of the decreasing λ that `schedule(λ_max)` gives, and the track lacks."""
     sketch = Sketch(design)
     theta, eta = loss.fit_covariates(design.basis)
     residuals = loss.residuals(eta[None])
@@ -52,22 +49,19 @@ def trace_path(
     lambdas = schedule(lambda_max)
     nothing = np.empty(0, np.int64), np.empty(0)
     last = Solution(lambda_max, *nothing, theta)
-    fresh = [Solution(lam, *nothing, theta) for lam in lambdas[lambdas >= lambda_max]]
-    solutions: list[Solution] = []
-    if len(known) > len(fresh):
-        fresh, last = known, known[-1]
+    solutions = track.solutions
+    empty = [Solution(lam, *nothing, theta) for lam in lambdas[lambdas >= lambda_max]]
+    if len(solutions) <= len(empty):
+        track.add(empty[len(solutions) :])
+    else:
+        last = solutions[-1]
         eta = design.matrix.combine(last.effects[None], last.variants)[0]
         eta += loss.offset + last.theta @ design.basis
         yield from sketch.cover(loss.residuals(eta[None]), np.array([last.lam]))
     gradient = sketch.gradient(0) if lambda_max else np.empty(0, np.float32)
     slope, eta_slope = np.zeros_like(gradient), np.zeros_like(eta)
     curvature = Curvature(design, loss, blocks, eta)
-    while True:
-        if fresh and (kept := monitor(fresh)) is not None:
-            return solutions + fresh[:kept]
-        solutions += fresh
-        if len(solutions) == len(lambdas):
-            return solutions
+    while not track.is_done and len(solutions) < len(lambdas):
         ahead, entrants = _plan(design, last, gradient, slope, lambdas[len(solutions) :])
         curvature.move_to(eta + eta_slope * (ahead.mean() - last.lam))
         # A rough look at the batch's middle and end finds nearly all that its working set needs.
@@ -84,7 +78,7 @@ def trace_path(
             batch.follow(scout, last)
         while not (yield from _solve_and_check(batch, curvature, sketch, TOLERANCE)):
             pass
-        fresh = batch.solutions()
+        track.add(fresh := batch.solutions())
         earlier = (ahead[-3], sketch.gradient(-3)) if len(ahead) > 2 else (last.lam, gradient)
         eta_slope = (eta - batch.eta[-1]) / max(last.lam - ahead[-1], 1e-3 * last.lam)
         last, eta, gradient = fresh[-1], batch.eta[-1].copy(), sketch.gradient(-1)

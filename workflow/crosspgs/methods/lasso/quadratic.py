@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crosspgs.linalg.jit import kernel
-from crosspgs.methods.lasso.active_set import MAX_SWEEPS, propagate, solve_block, worst_violation
+from crosspgs.methods.lasso.active_set import propagate, solve_block, worst_violation
 from crosspgs.methods.lasso.hessian import Hessian, assemble_row, ld
 
 BLOCK = 768  # Variants per block: the factor of its non-zero effects stays in cache.
+# The caller checks the result. Single precision gives up soon, since it may never get there.
+_SWEEPS, _SINGLE_SWEEPS = 200, 8
 
 
 class Iterates(NamedTuple):
@@ -82,6 +84,40 @@ class ActiveSets:
         _solve(*self._state, order, lambdas, factors, effects, gradients, chained, tolerance)
 
 
+class CarriedFactor:
+    """The factor of one path's non-zero effects, carried from each working set to the next."""
+
+    def __init__(self) -> None:
+        self._upper, self._size = np.empty((1, 0, 0), np.float32), np.zeros(1, np.int64)
+        self._members = np.empty(0, np.uint32)  # As rows of the Gram blocks.
+
+    def solve(
+        self,
+        hessian: Hessian,
+        lambdas: np.ndarray,
+        factors: np.ndarray,
+        effects: np.ndarray,
+        gradients: np.ndarray,
+        tolerance: float,
+    ) -> np.ndarray:
+        """Return the optimum at each λ in turn, from one point.
+
+        The Hessian's sorted rows must include the last solve's non-zero effects.
+        """
+        size, members = len(self._members), np.empty((1, len(factors) + 1), np.int64)
+        members[0, :size] = np.searchsorted(hessian.rows, self._members)
+        if self._upper.shape[1] <= len(factors):
+            room, old = 2 * len(factors) | 31, self._upper
+            self._upper = np.empty((1, room + 17, room + 17), np.float32)
+            self._upper[0, :size, :size] = old[0, :size, :size]
+        effects, gradients = (np.tile(each, (len(lambdas), 1)) for each in (effects, gradients))
+        factor = np.array([0, len(factors)]), self._upper, members, self._size
+        problem = np.arange(len(lambdas)), np.ascontiguousarray(lambdas), factors
+        _solve(hessian, *factor, *problem, effects, gradients, True, tolerance)
+        self._members = hessian.rows[members[0, : self._size[0]]]
+        return effects
+
+
 def _cut_blocks(hessian: Hessian) -> np.ndarray:
     """Return the edges of even blocks of at most BLOCK variants, cut where LD is weakest."""
     edges, size, reach = [0], len(hessian.rows), 32
@@ -107,13 +143,14 @@ def _solve(
     chained: bool,
     tolerance: float,
 ) -> None:
+    sweeps = _SWEEPS if uppers.itemsize == 8 else _SINGLE_SWEEPS
     for k in order:
         beta, gradient = effects[k], gradients[k]
         if chained and k:
             for j in range(len(beta)):
                 beta[j], gradient[j] = effects[k - 1, j], gradients[k - 1, j]
         penalties, slack = lambdas[k] * factors, tolerance * lambdas[k]
-        for _ in range(MAX_SWEEPS):
+        for _ in range(sweeps):
             moved = False
             for b in range(len(sizes)):
                 low, high = edges[b], edges[b + 1]
@@ -121,7 +158,7 @@ def _solve(
                     continue
                 moved, before = True, beta[low:high].copy()
                 factor, iterate = (uppers[b], members[b], sizes[b]), (beta, gradient, penalties)
-                sizes[b] = solve_block(hessian, low, high, *factor, *iterate, slack)
+                sizes[b] = solve_block(hessian, low, high, *factor, *iterate, slack, sweeps)
                 propagate(hessian.values, beta, before, low, gradient, 0, low)
                 propagate(hessian.values, beta, before, low, gradient, high, len(beta))
             if not moved:
@@ -144,7 +181,8 @@ def _solve_segment(
     pull: np.ndarray,
     tolerance: float,
 ) -> None:
-    size, zero = len(part), int(np.int64(0))  # A literal would compile the callees again.
+    size = len(part)
+    zero, sweeps = int(np.int64(0)), int(np.int64(_SWEEPS))  # Literals would compile callees again.
     beta, origin = np.empty(size), np.empty(size)
     gradient, penalties = np.empty(size), np.empty(size)
     for k in range(len(rows)):
@@ -156,6 +194,6 @@ def _solve_segment(
                 assemble_row(hessian, a)
         propagate(hessian.values, beta, origin, zero, gradient, zero, size)
         factor, iterate = (uppers[own], members[own], sizes[own]), (beta, gradient, penalties)
-        sizes[own] = solve_block(hessian, zero, size, *factor, *iterate, tolerance * lam)
+        sizes[own] = solve_block(hessian, zero, size, *factor, *iterate, tolerance * lam, sweeps)
         for a in range(size):
             proposed[k, part[a]], pull[k, part[a]] = beta[a], gradients[k, part[a]] - gradient[a]

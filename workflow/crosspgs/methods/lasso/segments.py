@@ -33,12 +33,6 @@ class Segments:
     def __len__(self) -> int:
         return len(self._stores)
 
-    def renewed(self) -> "Segments":
-        """Return blocks in one piece for the next paths, keeping these if they still are."""
-        if len(self) == 1 and not self.caution:
-            return self
-        return Segments(self._design, self._stores[0].blank(), self.memory, self.n_paths)
-
     def require(self, variants: np.ndarray, caution: int = 0) -> None:
         """Cover some sorted variants, with at least this much caution from now on."""
         if len(self) > 1 or len(variants) > self._limit:

@@ -8,7 +8,7 @@ to bytes, so X'q is cheap and exact. With r = Σ cᵢqᵢ + e, Cauchy-Schwarz wi
 where x̃ is x in bytes. Only the variants that this leaves in doubt need an exact gradient.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +33,6 @@ class Sketch:
 
     def __init__(self, design: Design) -> None:
         self._design, self._spans = design, design.layout.spans
-        finite = design.factors[np.isfinite(design.factors)][::16]
-        self._reach = np.sqrt(design.layout.sizes / 2) / (np.median(finite) if len(finite) else 1)
         self._directions = np.empty((MAX_DIRECTIONS, design.layout.width), np.float32)
         self._products = np.empty((MAX_DIRECTIONS, len(design.matrix)), np.float32)
         self._size = 0
@@ -52,7 +50,7 @@ class Sketch:
         known, rounded = self._size, []
         while True:
             self._remainder = remainder = self._project(scaled)
-            doubt = self._errors @ self._reach
+            doubt = self._errors @ self._design.reach
             if doubt.max() <= _DOUBT or self._size == MAX_DIRECTIONS:
                 break
             rounded.append(self._extend(remainder, doubt))
@@ -66,13 +64,12 @@ class Sketch:
     def suspects(self, level: float = 1.0) -> np.ndarray:
         """Return the variants whose |x'r| may exceed `level` × λ × penalty factor, for some r."""
         design = self._design
-        terms = (
-            (self._coefficients, self._products[: self._size]),
-            (self._means, design.sums),
-            (self._errors, design.spread),
-            (self._norms, design.rounding),
+        peaks = largest_bounds(
+            [self._coefficients, self._means],
+            [self._products[: self._size], design.sums],
+            np.hstack([self._errors, self._norms]),
+            np.vstack([design.spread, design.rounding]),
         )
-        peaks = _largest_bounds(*(array for pair in terms for array in pair))
         return np.flatnonzero(peaks > level * design.factors)
 
     def narrow(self, variants: np.ndarray, level: float) -> np.ndarray:
@@ -122,52 +119,55 @@ class Sketch:
 
     def _extend(self, remainder: np.ndarray, doubt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Add the remainder's leading axes. Return them as bytes, with their group means."""
-        variances, axes = np.linalg.eigh((remainder @ remainder.T).astype(np.float64))
-        variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
-        shares = axes**2 * variances
-        left = 1 - shares.cumsum(axis=1) / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-        enough = (doubt[:, None] ** 2 * left).max(axis=0) <= (0.9 * _DOUBT) ** 2
-        count = min(int(enough.argmax()) + 1, MAX_DIRECTIONS - self._size)
-        new = self._directions[self._size : self._size + count]
-        np.matmul(axes[:, :count].T.astype(np.float32), remainder, out=new)
+        gram = (remainder @ remainder.T).astype(np.float64)
+        shares = leading_axes(gram, (doubt / _DOUBT) ** 2)[: MAX_DIRECTIONS - self._size]
+        new = self._directions[self._size : self._size + len(shares)]
+        np.matmul(shares.astype(np.float32), remainder, out=new)
         rounded = np.empty(new.shape, np.int8)
         to_bytes(new, rounded)
         new[:] = rounded
-        self._size += count
+        self._size += len(new)
         return rounded, self._centre(new)
 
 
-@kernel
-def _largest_bounds(
-    coefficients: np.ndarray,
-    products: np.ndarray,
-    means: np.ndarray,
-    sums: np.ndarray,
+def leading_axes(gram: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """Return enough principal mixes of some rows to cut each one's square by its `excess`."""
+    variances, axes = np.linalg.eigh(gram)
+    variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
+    shares = axes**2 * variances
+    left = 1 - shares.cumsum(axis=1) / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    enough = (excess[:, None] * left).max(axis=0) <= 0.8
+    return axes[:, : enough.argmax() // 2 * 2 + 2].T  # The kernels multiply them in pairs.
+
+
+def largest_bounds(
+    coefficients: Sequence[np.ndarray],
+    products: Sequence[np.ndarray],
     errors: np.ndarray,
     spread: np.ndarray,
-    norms: np.ndarray,
-    rounding: np.ndarray,
 ) -> np.ndarray:
-    """Return each variant's largest bound on |x'r| / λ over the residuals."""
-    peaks, bound = np.zeros(sums.shape[1], np.float32), np.empty(1024, np.float32)
-    for start in range(0, len(peaks), len(bound)):
-        peak = peaks[start : start + len(bound)]
-        for k in range(len(coefficients)):
-            bound[:] = 0
-            _accumulate(coefficients[k], products, start, bound[: len(peak)])
-            _accumulate(means[k], sums, start, bound[: len(peak)])
-            for j in range(len(peak)):
-                bound[j] = abs(bound[j])
-            _accumulate(errors[k], spread, start, bound[: len(peak)])
-            _accumulate(norms[k], rounding, start, bound[: len(peak)])
-            for j in range(len(peak)):
-                peak[j] = bound[j] if bound[j] > peak[j] else peak[j]
+    """Return the top of each column of |Σ coefficients @ products| + errors @ spread."""
+    left, errors = np.hstack(coefficients, dtype=np.float32), errors.astype(np.float32, "C")
+    peaks, step = np.empty(products[0].shape[1], np.float32), (1 << 16) // len(left) + 64
+    for start in range(0, len(peaks), step):
+        some = slice(start, start + step)
+        estimates = left @ np.concatenate([each[:, some] for each in products])
+        _peaks(estimates, errors, spread, start, peaks[some])
     return peaks
 
 
 @kernel
-def _accumulate(scales: np.ndarray, rows: np.ndarray, start: int, out: np.ndarray) -> None:
-    for i in range(len(scales)):
-        scale, row = scales[i], rows[i, start:]
+def _peaks(
+    estimates: np.ndarray, errors: np.ndarray, spread: np.ndarray, start: int, out: np.ndarray
+) -> None:
+    out[:] = 0
+    for k in range(len(estimates)):
+        bound = estimates[k]
         for j in range(len(out)):
-            out[j] += scale * row[j]
+            bound[j] = abs(bound[j])
+        for term in range(len(spread)):
+            error, own = errors[k, term], spread[term, start:]
+            for j in range(len(out)):
+                bound[j] += error * own[j]
+        for j in range(len(out)):
+            out[j] = bound[j] if bound[j] > out[j] else out[j]

@@ -1,6 +1,8 @@
 """From a checked problem to its paths."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path as Folder
 
 import numpy as np
@@ -10,15 +12,18 @@ from crosspgs.core.progress import progress
 from crosspgs.linalg.gram import GramBlocks
 from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.methods.lasso.batch import Solution
-from crosspgs.methods.lasso.budget import PATHS_AT_ONCE
+from crosspgs.methods.lasso.budget import PATHS_AT_ONCE, lockstep_room
 from crosspgs.methods.lasso.checkpoint import Cell, Checkpoint
 from crosspgs.methods.lasso.design import Design
+from crosspgs.methods.lasso.gram_space import GramSpace
 from crosspgs.methods.lasso.grid import run_paths
+from crosspgs.methods.lasso.lockstep import Lockstep, suits_lockstep
 from crosspgs.methods.lasso.loss import Loss
 from crosspgs.methods.lasso.path import Path, trace_path
 from crosspgs.methods.lasso.problem import Problem
 from crosspgs.methods.lasso.result import LassoPath, default_lambdas
 from crosspgs.methods.lasso.segments import Segments
+from crosspgs.methods.lasso.track import Track
 
 # Sees each new stretch of a path, and returns how many of its λ to keep if the path is to end.
 Watcher = Callable[[LassoPath], int | None]
@@ -67,44 +72,76 @@ class Solver:
         self, watchers: Sequence[Sequence[Watcher]] | None
     ) -> Iterator[tuple[Cell, list[Solution]]]:
         n_traits, n_weightings = self._problem.traits.shape[1], len(self._weights)
-        cells = [(t, k) for t in range(n_traits) for k in range(n_weightings)]
-        at_once = PATHS_AT_ONCE // n_weightings * n_weightings or PATHS_AT_ONCE
-        # One trait's working sets overlap, whatever the weights; those of two traits hardly do.
-        blocks, n_stores = (
-            GramBlocks(self._design.matrix, self._design.basis),
-            len(dict(cells[:at_once])),
-        )
-        shares = self._gram_memory // n_stores, min(n_weightings, at_once)
-        stores = [Segments(self._design, blocks.blank(), *shares) for _ in range(n_stores)]
-        with progress(None, "Fitting", len(cells) * len(self._schedule(1))) as bar:
-            for start in range(0, len(cells), at_once):
-                wave, before = cells[start : start + at_once], bar.n
-                shared = [stores[t % n_stores] for t, _ in wave]
-                started = [
-                    self._start((t, k), own, watchers[t][k] if watchers else None, bar.update)
-                    for (t, k), own in zip(wave, shared, strict=True)
-                ]
-                tick = self._checkpoint.write_if_due
-                yield from zip(wave, run_paths(self._design, started, shared, tick), strict=True)
-                bar.update(before + len(wave) * len(self._schedule(1)) - bar.n)
-                stores = [store.renewed() for store in stores]
+        length = len(self._schedule(1))
+        with progress(None, "Fitting", n_traits * n_weightings * length) as bar:
+            for first in range(0, n_traits, PATHS_AT_ONCE):
+                traits, before = range(first, min(first + PATHS_AT_ONCE, n_traits)), bar.n
+                tracks = {
+                    (t, k): self._track((t, k), watchers[t][k] if watchers else None, bar.update)
+                    for t, k in product(traits, range(n_weightings))
+                }
+                if not self._problem.binomial and suits_lockstep(self._design, self._weights):
+                    self._start_in_lockstep(traits, tracks)
+                cells = list(tracks)
+                at_once = PATHS_AT_ONCE // n_weightings * n_weightings or PATHS_AT_ONCE
+                for start in range(0, len(cells), at_once):
+                    wave = {cell: tracks.pop(cell) for cell in cells[start : start + at_once]}
+                    self._finish({cell: track for cell, track in wave.items() if not track.is_done})
+                    yield from ((cell, track.solutions) for cell, track in wave.items())
+                bar.update(before + len(cells) * length - bar.n)
 
-    def _start(
-        self, cell: Cell, blocks: Segments, watcher: Watcher | None, count: Callable[[int], object]
-    ) -> Path:
-        problem, (trait, weighting), found = self._problem, cell, list[Solution]()
+    def _start_in_lockstep(self, traits: range, tracks: dict[Cell, Track]) -> None:
+        design, weightings = self._design, range(len(self._weights))
+        limit, at_once = lockstep_room(
+            self._gram_memory,
+            len(weightings),
+            len(design.layout.sizes),
+            len(design.matrix),
+            design.matrix.workers.threads,
+        )
+
+        def start(trait: int) -> None:
+            own = [tracks[trait, k] for k in weightings]
+            if not any(track.solutions for track in own):
+                y, offset = self._columns(trait)
+                space = GramSpace(design, y - offset, design.group_means(self._weights))
+                Lockstep(space, own, limit).run(self._schedule)
+
+        for first in range(0, len(traits), at_once):
+            design.matrix.workers.map(start, traits[first : first + at_once])
+            self._checkpoint.write_if_due()
+
+    def _finish(self, tracks: dict[Cell, Track]) -> None:
+        if not tracks:
+            return
+        # One trait's working sets overlap, whatever the weights; those of two traits hardly do.
+        design, n_paths = self._design, Counter(trait for trait, _ in tracks)
+        blocks, memory = GramBlocks(design.matrix, design.basis), self._gram_memory // len(n_paths)
+        stores = {t: Segments(design, blocks.blank(), memory, n) for t, n in n_paths.items()}
+        paths = [self._path(cell, stores[cell[0]], track) for cell, track in tracks.items()]
+        run_paths(design, paths, [stores[t] for t, _ in tracks], self._checkpoint.write_if_due)
+
+    def _track(self, cell: Cell, watcher: Watcher | None, count: Callable[[int], object]) -> Track:
+        """Return a path's track, with what an earlier attempt found."""
 
         def monitor(fresh: list[Solution]) -> int | None:
-            found.extend(fresh)
-            self._checkpoint.note(cell, found)
+            self._checkpoint.note(cell, solutions)
             count(len(fresh))
-            return watcher(self._package(fresh, trait)) if watcher else None
+            return watcher(self._package(fresh, cell[0])) if watcher else None
 
-        columns = problem.traits[:, trait] - self._shifts[trait], problem.offsets[:, trait]
-        y, offset = self._design.layout.spread(np.array(columns))
-        loss = Loss(y, self._weights[weighting], offset, problem.binomial)
-        known = self._checkpoint.load(cell)
-        return trace_path(self._design, loss, blocks, self._schedule, monitor, known)
+        solutions = (track := Track(monitor)).solutions
+        track.add(self._checkpoint.load(cell))
+        return track
+
+    def _path(self, cell: Cell, blocks: Segments, track: Track) -> Path:
+        y, offset = self._columns(cell[0])
+        loss = Loss(y, self._weights[cell[1]], offset, self._problem.binomial)
+        return trace_path(self._design, loss, blocks, self._schedule, track)
+
+    def _columns(self, trait: int) -> np.ndarray:
+        """Return a trait and its offset, over the slots."""
+        y = self._problem.traits[:, trait] - self._shifts[trait]
+        return self._design.layout.spread(np.array([y, self._problem.offsets[:, trait]]))
 
     def _schedule(self, lambda_max: float) -> np.ndarray:
         if self._problem.lambdas is not None:

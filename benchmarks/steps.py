@@ -17,6 +17,7 @@ from crosspgs.evaluation.pooled import Pooled
 from crosspgs.io.plink import Plink
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
+from crosspgs.linalg.products import missing_per_person
 from crosspgs.methods.association.clumping import clump
 from crosspgs.methods.association.scan import Scan
 from crosspgs.qc.people import own_pcs
@@ -61,12 +62,13 @@ def cached_cohort(n: int, p: int, *, missing: bool = False) -> tuple[Path, str]:
 
 
 def quality_control(scale: int, folder: Path) -> Timing:
-    """Count alleles and missing calls, by variant and by person."""
-    bed, size = cached_cohort(n := 10_000 * scale, 20_000, missing=True)
+    """Count alleles and missing calls, by person and then by variant."""
+    bed, size = cached_cohort(n := 10_000 * scale, p := 20_000, missing=True)
 
     def count(workers: Workers) -> object:
-        genotypes, layout = open_genotypes(bed), Layout(np.arange(n))
-        return GenotypeMatrix(genotypes, layout, workers=workers, memory=0).missing_per_person()
+        genotypes, people = open_genotypes(bed), np.arange(n)
+        missing = missing_per_person(genotypes, people, np.arange(p), workers)
+        return missing, GenotypeMatrix(genotypes, Layout(people), workers=workers, memory=0)
 
     return Timing(size, time_call(count), "plink2", time_plink(folder, bed, "--freq", "--missing"))
 

@@ -13,7 +13,7 @@ from crosspgs.linalg.gram import GramBlocks
 from crosspgs.linalg.kernels import projected_gram
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
-from crosspgs.linalg.products import apply_effects
+from crosspgs.linalg.products import apply_effects, missing_per_person
 from crosspgs.linalg.transposed import apply_dense
 from twins import blurred, imputed, random_calls, write_genotypes
 
@@ -40,7 +40,8 @@ def test_products(tmp_path, seed):
     columns, effects = rng.normal(size=(seed + 1, len(x))), rng.normal(size=(seed + 1, len(matrix)))
     np.testing.assert_allclose(matrix.correlate(layout.spread(columns)), columns @ x, atol=1e-6)
     np.testing.assert_allclose(matrix.combine(effects)[:, layout.slots], effects @ x.T, atol=1e-10)
-    np.testing.assert_array_equal(matrix.missing_per_person(), np.isnan(calls).sum(axis=1))
+    missing = missing_per_person(matrix.genotypes, layout.samples, matrix.variants, matrix.workers)
+    np.testing.assert_array_equal(missing, np.isnan(calls).sum(axis=1))
     for group, span in enumerate(layout.spans):
         rounded, every = np.floor(x[groups == group] * 63 + 0.5) / 63, np.arange(len(matrix))
         np.testing.assert_allclose(matrix.gram(every, every, span), rounded.T @ rounded)

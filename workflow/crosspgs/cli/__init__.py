@@ -1,5 +1,7 @@
 """The `crosspgs` command. Each command imports what it needs, so that all start at once."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -32,6 +34,8 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Polygenic scores that work for under-represented ancestries."""
+    gc.set_threshold(100_000)  # Imports make many objects, and hardly any garbage.
+    atexit.register(gc.freeze)  # Nor is it worth looking for any on the way out.
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
     if (beside := str(Path(sys.executable).parent)) not in os.environ["PATH"].split(os.pathsep):

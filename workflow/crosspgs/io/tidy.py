@@ -51,11 +51,9 @@ def _formatted(column: pd.Series, number: str) -> tuple[str, list[object]]:
 
 
 def _guarded(table: pd.DataFrame) -> pd.DataFrame:
-    text = table.select_dtypes(["str", "object"])
     guarded = {
-        name: column.replace(_FORMULA, "'", regex=True)
-        for name, column in text.items()
-        if np.isin(column.to_numpy().astype("U1"), list(_FORMULA_STARTS)).any()  # Much the quicker.
+        name: table[name].replace(_FORMULA, "'", regex=True)
+        for name in _columns_with_start(table, _FORMULA_STARTS)
     }
     return table.assign(**guarded).rename(columns=lambda name: _FORMULA.sub("'", name))
 
@@ -66,8 +64,15 @@ def read_table(path: str | Path, rows: int | None = None) -> pd.DataFrame:
     table = pd.read_csv(path, sep="\t", dtype=types, keep_default_na=False, na_values="")
     if rows is not None and (len(table) != rows or not Path(path).read_bytes().endswith(b"\n")):
         raise ValueError(f"{Path(path).name} is cut short")
-    text = table.select_dtypes("str")
-    return table.assign(**{name: column.str.removeprefix("'") for name, column in text.items()})
+    quoted = _columns_with_start(table, "'")
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in quoted})
+
+
+def _columns_with_start(table: pd.DataFrame, starts: str) -> list[str]:
+    """Name the columns in which a cell starts with one of some characters, at little cost."""
+    text = table.select_dtypes(["str", "object"])
+    firsts = {name: text[name].to_numpy().astype("U1") for name in text}
+    return [name for name, own in firsts.items() if np.isin(own, list(starts)).any()]
 
 
 def read_tables(paths: Iterable[str | Path]) -> pd.DataFrame:

@@ -31,14 +31,18 @@ def pack_dosages(
     line, sums = np.empty(width, np.uint16), np.empty(4, np.int64)
     nearest, is_fraction = np.empty(width, np.uint8), np.empty(width, np.uint8)
     eight_calls, eight_fractions = nearest.view(np.uint64), is_fraction.view(np.uint64)
+    fours = line.view(np.uint64)
     for j in range(len(rows)):
         source, words, place = dosages[rows[j]], out[done:], 2 * width // STRIPE
-        for i in range(width):
-            line[i] = source[samples[i]]
+        for i in range(len(fours)):
+            a, b = np.uint64(source[samples[4 * i]]), np.uint64(source[samples[4 * i + 1]])
+            c, d = np.uint64(source[samples[4 * i + 2]]), np.uint64(source[samples[4 * i + 3]])
+            fours[i] = a | b << np.uint64(16) | c << np.uint64(32) | d << np.uint64(48)
         for i in range(len(padding)):
             line[padding[i]] = 0
         for i in range(width):
-            nearest[i] = np.minimum(np.uint16((line[i] >> 13) + 1) >> 1, 3)
+            halves = np.uint8(np.uint8(line[i] >> 13) + 1)  # The casts keep the vectors narrow.
+            nearest[i] = np.minimum(np.uint8(halves >> 1), np.uint8(3))
         for i in range(width):
             is_fraction[i] = (line[i] != DOSAGE_MISSING) & (line[i] & (DOSAGE_UNIT - 1) != 0)
         for group in range(len(edges) - 1):

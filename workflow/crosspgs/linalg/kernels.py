@@ -312,3 +312,20 @@ def sum_missing(
                     signs &= signs - _ONE
                     for k in range(out.shape[1]):
                         out[person, k] += values[j, k]
+
+
+@kernel
+def count_missing(data: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Add to `out` how many of the calls each person lacks."""
+    line, counts = np.empty((1, 16 * STRIPE), np.int8), np.empty(16 * STRIPE, np.uint8)
+    for first in range(0, len(rows), 255):
+        for start in range(0, len(out), len(counts)):
+            size = min(len(counts), len(out) - start)
+            counts[:] = 0
+            for j in range(first, min(first + 255, len(rows))):
+                prefetch_row(data, rows[min(j + 2, len(rows) - 1)], start, size)
+                unpack_row(data, rows[j], -1.0, start, size, line, 0)
+                for i in range(size):
+                    counts[i] += line[0, i] < 0
+            for i in range(size):
+                out[start + i] += counts[i]

@@ -216,11 +216,6 @@ class GenotypeMatrix:
             self.workers.split(partial(add, inputs), self.layout.width, grain=STRIPE)
         return out
 
-    def missing_per_person(self) -> np.ndarray:
-        """Count the missing calls of each of the layout's people."""
-        counts = self.sum_missing(np.ones((1, len(self))), np.zeros((self.layout.width, 1)))
-        return counts[self.layout.slots, 0]
-
     def words(self) -> np.ndarray:
         """Return the hard calls of a matrix held in memory, 32 people to a word."""
         assert self.is_held

@@ -9,6 +9,7 @@ from scipy import sparse
 from crosspgs.core.progress import progress
 from crosspgs.core.threads import SERIAL, Workers
 from crosspgs.io.genotypes.opening import Genotypes
+from crosspgs.linalg import kernels
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
 
@@ -32,6 +33,26 @@ def blocks(
             part,
             GenotypeMatrix(genotypes, layout, variants[part], workers=workers, memory=1 << 62),
         )
+
+
+def missing_per_person(
+    genotypes: Genotypes, samples: np.ndarray, variants: np.ndarray, workers: Workers = SERIAL
+) -> np.ndarray:
+    """Count each person's missing calls."""
+    layout, totals = Layout(samples), []
+    step = max(8, (2 << 20) // layout.allocate(1, genotypes.has_dosages).nbytes)
+
+    def count(part: slice) -> None:
+        totals.append(own := np.zeros(layout.width, np.int32))
+        packed = layout.allocate(step, genotypes.has_dosages)
+        for start in range(part.start, part.stop, step):
+            source = genotypes.read(variants[start : min(start + step, part.stop)])
+            tallies, lengths = layout.pack(*source, packed)
+            rows = np.cumsum(lengths) - lengths
+            kernels.count_missing(packed, rows[tallies[0, 0] > 0], own)
+
+    workers.split(count, len(variants), grain=step)
+    return np.sum(totals, axis=0)[layout.slots]
 
 
 def apply_effects(

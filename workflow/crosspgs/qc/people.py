@@ -15,6 +15,7 @@ from crosspgs.io.phenotypes import Phenotypes
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
 from crosspgs.linalg.pca import principal_components
+from crosspgs.linalg.products import missing_per_person
 from crosspgs.qc.inputs import describe_people, n_minorities, open_phenotypes
 from crosspgs.qc.markers import choose_markers
 from crosspgs.qc.relatedness import check_relatives
@@ -111,8 +112,8 @@ def _check_calls(
         raise InputError(
             f"{genotypes.name}: no variant is on chromosomes 1 to 22. Check the chromosome column."
         )
-    matrix = GenotypeMatrix(genotypes, Layout(flow.samples), variants, workers=workers, memory=0)
-    incomplete = matrix.missing_per_person() > max_missing * len(variants)
+    missing = missing_per_person(genotypes, flow.samples, variants, workers)
+    incomplete = missing > max_missing * len(variants)
     flow.drop("missing calls", incomplete, remedy="Check the genotypes or raise max_missing")
 
 

@@ -26,6 +26,8 @@ def correct_for_other_alleles(
 ) -> Corrections:
     """Return the corrections for the `wanted` variants, given the entries that they matched."""
     which, theirs = neighbours(spellings, entries)
+    if not len(which):
+        return Corrections(which, which, np.empty(0), np.empty(0))
     found = _compare(spellings, entries[which], theirs, counts_alt=signs[which] > 0)
     found["wanted"] = wanted[which]
     # A row is a second probe, or an indel's mirror image, if any of its spellings shows it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from io import BufferedReader, FileIO
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +41,9 @@ class BedFile:
         first, span = (variants.min(), np.ptp(variants) + 1) if len(variants) else (0, 0)
         dense = span <= 4 * len(variants)  # One read of the whole stretch beats a read per variant.
         out = np.empty((span if dense else len(variants), width), np.uint8)
-        with self.path.open("rb") as stream:
-            for variant, target in [(first, out)] if dense else zip(variants, out, strict=True):
+        stretches = [(first, out)] if dense else zip(variants.tolist(), out, strict=True)
+        with BufferedReader(FileIO(self.path), 1024) as stream:  # A larger buffer reads far ahead.
+            for variant, target in stretches:
                 stream.seek(len(BED_MAGIC) + int(variant) * width)
                 if stream.readinto(target.data) != target.nbytes:
                     raise InputError(f"{self.path}: the file changed while it was being read.")
@@ -56,11 +58,12 @@ def _check_count(table: pd.DataFrame, expected: int, path: Path) -> pd.DataFrame
 
 def encode_calls(calls: np.ndarray) -> np.ndarray:
     """Turn int8 ALT counts (variants × people; -9 or 3 is missing) into .bed bytes."""
-    padded = np.full((len(calls), -(-calls.shape[1] // 4) * 4), 2, np.int8)
+    padded = np.empty((len(calls), -(-calls.shape[1] // 4) * 4), np.int8)
+    padded[:, calls.shape[1] :] = 2
     np.bitwise_and(calls, 3, out=padded[:, : calls.shape[1]])
     words = padded.view("<u4")
-    words |= words >> 6
-    words |= words >> 12
+    words *= 0x01041040  # This gathers the low bits of four bytes in the top one.
+    words >>= 24
     counts = words.astype(np.uint8)
     return ~counts & 0xAA | ~(counts ^ counts >> 1) & 0x55
 

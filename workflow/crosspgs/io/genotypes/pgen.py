@@ -1,6 +1,7 @@
 """PLINK 2 binary files."""
 
 import threading
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from crosspgs.io.genotypes.dosages import DOSAGE_MISSING, DOSAGE_UNIT
 from crosspgs.io.genotypes.filesets import Fileset
 from crosspgs.io.genotypes.inspection import has_dosages, pgen_error
 from crosspgs.io.genotypes.metadata import read_samples, read_variants
+
+_CALLS_AT_ONCE = 1 << 18  # Unpacked, they stay in the cache.
 
 
 class PgenFile:
@@ -42,21 +45,20 @@ class PgenFile:
             self.alleles[:] = 0
         self.samples = read_samples(samples_path)
         self.n_variants, self.n_samples = len(self.variants), len(self.samples)
-        self._local = threading.local()
+        self._local, self._step = threading.local(), max(1, _CALLS_AT_ONCE // self.n_samples)
         self.has_dosages = False
         self.read(np.array([self.n_variants - 1]))  # Finds a file that is cut short.
         self.has_dosages = has_dosages(path, len(records))
 
     def read(self, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return rows of .bed bytes or 16-bit dosages, and which are the variants asked for."""
-        step = max(1, (1 << 16) // self.n_samples)  # Unpacked rows stay in the cache.
         if self.has_dosages:
             out = np.empty((len(variants), self.n_samples), np.uint16)
         else:
             out = np.empty((len(variants), -(-self.n_samples // 4)), np.uint8)
         try:
-            for at in range(0, len(variants), step):
-                out[at : at + step] = self._read(variants[at : at + step])
+            for at in range(0, len(variants), self._step):
+                out[at : at + self._step] = self._read(variants[at : at + self._step])
         except RuntimeError as error:
             fileset = Fileset(self.path, self.variants_path, self.samples_path)
             raise pgen_error(fileset, error) from None
@@ -70,12 +72,15 @@ class PgenFile:
                 variant_ct=int(self.records[-1]) + 1,
                 allele_idx_offsets=self._offsets,
             )
-        reader = self._local.reader
-        read = reader.read_dosages if self.has_dosages else reader.read
-        out = np.empty((len(variants), self.n_samples), np.float32 if self.has_dosages else np.int8)
-        records, alleles = self.records[variants].tolist(), self.alleles[variants].tolist()
-        for row, record, allele in zip(out, records, alleles, strict=True):
-            read(record, row, allele)
+            self._local.buffer = np.empty(self._step * self.n_samples, np.float32)
+        reader, shape = self._local.reader, (len(variants), self.n_samples)
+        # Unlike those of one variant, these calls let other threads run for long enough to help.
+        read = reader.read_dosages_list if self.has_dosages else reader.read_list
+        out = np.ndarray(shape, np.float32 if self.has_dosages else np.int8, self._local.buffer)
+        records, alleles = self.records[variants], self.alleles[variants]
+        edges = [0, *np.flatnonzero(np.diff(alleles)) + 1, len(variants)]
+        for start, stop in pairwise(edges):
+            read(records[start:stop], out[start:stop], alleles[start])
         if not self.has_dosages:
             return encode_calls(out)
         out *= DOSAGE_UNIT

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -11,14 +12,19 @@ import numpy as np
 from cohorts import LONG_RANGE, cohort_file, imputed_files, write_biobank_problem
 from crosspgs import open_genotypes
 from crosspgs.core import threads
+from crosspgs.core.cohort import TrainingSet
+from crosspgs.core.seeds import stream
+from crosspgs.core.traits import Kind, Trait
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
+from crosspgs.methods.lasso.options import SolverOptions
 from crosspgs.methods.lasso.problem import Problem
 from crosspgs.methods.lasso.result import LassoPath
 from crosspgs.methods.lasso.solver import Solver
+from crosspgs.methods.spike_slab.fitting import fit_spike_slab
 from time_crosspgs import fit, time_fit
 
-Rows = list[dict[str, float]]
+Rows = list[dict[str, Any]]
 CORES = 32
 
 
@@ -54,6 +60,7 @@ def dosages(inputs: Path, seed: int, shrink: int) -> Rows:
     bed = cohort_file(20_000 // shrink, 30_000 // shrink)
     write_biobank_problem(inputs, bed, "gaussian", seed, 3000 // shrink)
     imputed, called = imputed_files(bed)
+    lambdas_to_select(inputs, [5000 // shrink], called)  # For the kernels of hard calls.
     rows = []
     for end in lambdas_to_select(inputs, [1000 // shrink, 5000 // shrink], imputed):
         soft, hard = (time_fit(inputs, bed=path, n_lambdas=end) for path in (imputed, called))
@@ -100,36 +107,54 @@ class _Stopwatch(threads.Workers):
         self.shared = self.waited = 0.0  # The tasks' time, and how long CORES would take over them.
 
     def map(self, task: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        if self._free == 1 or len(items) < 2:
+        if not self._idle or len(items) < 2:
             return [task(item) for item in items]
-        self._local.busy, results, ticks = True, [], [time.thread_time()]
+        self._idle, results, ticks = 0, [], [time.thread_time()]
         for item in items:
             results.append(task(item))
             ticks.append(time.thread_time())
-        self._local.busy = False
+        self._idle = CORES - 1
         self.shared += ticks[-1] - ticks[0]
         self.waited += max((ticks[-1] - ticks[0]) / CORES, np.diff(ticks).max())
         return results
 
 
 def serial(inputs: Path, seed: int, shrink: int) -> Rows:
-    """Find the share of a biobank's fit that is not shared among threads.
+    """Find the share of a biobank's fit that is not shared among threads, by each method.
 
     The bound on the speed-up allows for uneven tasks, but not for Python's lock or for memory.
     """
     bed = cohort_file(50_000 // shrink, 500_000 // shrink, relatives=0.1)
     write_biobank_problem(inputs, bed, "gaussian", seed, 10_000 // shrink)
+    problem, genotypes = dict(np.load(inputs)), open_genotypes(bed)
+    people, weights = np.arange(genotypes.n_samples), problem["weightings"]
+    training = TrainingSet(
+        genotypes,
+        np.arange(genotypes.n_variants),
+        people,
+        groups=np.unique(weights[:, 0], return_inverse=True)[1],
+        validation=people % 5 == 0,
+        trait=Trait("y", Kind.QUANTITATIVE, problem["traits"][:, 0]),
+        covariates=problem["covariates"],
+        weights=np.ones_like(weights),
+    )
+    fits: dict[str, Callable[[], object]] = {
+        "lasso": partial(fit, **problem, n_lambdas=50),
+        "spike-and-slab": partial(fit_spike_slab, training, SolverOptions(), stream(seed, "fit")),
+    }
+    return [{"method": method} | _time_tasks(run) for method, run in fits.items()]
+
+
+def _time_tasks(run: Callable[[], object]) -> dict[str, Any]:
     with patch.object(threads, "Workers", return_value=(watch := _Stopwatch())):
         start = time.thread_time()
-        [[path]] = fit(**np.load(inputs), n_lambdas=50)
+        run()
         total = time.thread_time() - start
-    row = {
-        "non_zero": path.coef[:, -1].nnz,
+    return {
         "cpu_s": total,
         "serial_share": 1 - watch.shared / total,
         f"speed_up_bound_{CORES}_cores": total / (total - watch.shared + watch.waited),
     }
-    return [row]
 
 
 COSTS = {"dosages": dosages, "long-range": long_range, "serial": serial}

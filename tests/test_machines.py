@@ -1,19 +1,22 @@
-"""What differs between machines: memory limits, processors, plink2, and files' dates."""
+"""What differs between machines: memory limits, threads, processors, plink2, and files' dates."""
 
 import hashlib
 import inspect
+import itertools
 import os
 import platform
 import runpy
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
 from conftest import ROOT
 from crosspgs import InputError
 from crosspgs.core import code_hash, files
-from crosspgs.core.threads import available_memory_mb
+from crosspgs.core.threads import Workers, available_memory_mb
 from crosspgs.io.plink import Plink
 
 
@@ -125,3 +128,39 @@ def test_kernels_run_where_numba_may_not_use_avx(tmp_path):
     environment = os.environ | {"NUMBA_ENABLE_AVX": "0"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_nested_tasks_keep_their_order_and_stay_within_the_threads(threads):
+    workers, running = Workers(threads), threading.Semaphore(threads)
+
+    def count(numbers):
+        if len(numbers) > 1:
+            parts = [
+                numbers[:1],
+                numbers[1 : len(numbers) // 2 + 1],
+                numbers[len(numbers) // 2 + 1 :],
+            ]
+            return [*itertools.chain(*workers.map(count, [part for part in parts if part]))]
+        assert running.acquire(timeout=1)
+        time.sleep(0.0002)
+        running.release()
+        return numbers
+
+    with pytest.raises(ZeroDivisionError):
+        workers.map(lambda number: 1 / number, [1, 0, 2, 3])
+    assert count([*range(300)]) == [*range(300)]
+
+
+def test_a_last_task_is_helped_by_the_threads_that_have_finished():
+    workers, meeting = Workers(2), threading.Barrier(2, timeout=10)
+
+    def task(is_long):
+        meeting.wait()
+        if is_long:
+            time.sleep(0.2)
+            return sorted(workers.map(lambda _: meeting.wait(), [0, 1]))
+        return None
+
+    assert workers.map(task, [True, False]) == [[0, 1], None]
+    assert workers.map(task, [False, True]) == [None, [0, 1]]

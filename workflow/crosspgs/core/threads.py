@@ -18,49 +18,53 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """Runs tasks side by side. A task that asks for more tasks runs them itself."""
+    """Runs tasks side by side. A task may ask for more, and is helped by any idle threads."""
 
     def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
-        self._pool = ThreadPoolExecutor(threads)
-        self._local = threading.local()
-
-    @property
-    def _free(self) -> int:
-        return 1 if getattr(self._local, "busy", False) else self.threads
+        self.threads, self._idle = threads, threads - 1
+        self._pool, self._lock = ThreadPoolExecutor(threads), threading.Lock()
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return `task(item)` for each item, in order."""
-        if self._free == 1 or len(items) == 1:
+        with self._lock:
+            self._idle -= (n_helpers := max(min(self._idle, len(items) - 1), 0))
+        if not n_helpers:
             return [task(item) for item in items]
         results: dict[int, Result] = {}
         queue = iter(range(len(items)))
 
         def drain() -> None:
-            self._local.busy = True
             try:
                 for position in queue:
                     results[position] = task(items[position])
             finally:
-                self._local.busy = False
+                for _ in queue:  # After an error or an interrupt, start nothing more.
+                    pass
+                self._count_idle(1)
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
+        helpers = [self._pool.submit(drain) for _ in range(n_helpers)]
         try:
             drain()
+            for helper in helpers:
+                if helper.cancel():  # Waiting for one that has not started could last for ever.
+                    self._count_idle(1)
+                else:
+                    helper.result()
         finally:
-            for _ in queue:  # After an error or an interrupt, start nothing more.
-                pass
-        for helper in helpers:
-            helper.result()
+            self._count_idle(-1)
         return [results[position] for position in range(len(items))]
 
     def split(
         self, task: Callable[[slice], object], size: int, *, grain: int, most: int | None = None
     ) -> None:
         """Share `range(size)` out in slices of a multiple of `grain`, and at most `most`."""
-        step = max(1, -(-size // (self._free * grain))) * grain
+        step = max(1, -(-size // (max(self._idle + 1, 1) * grain))) * grain
         step = min(step, most or step)
         self.map(task, [slice(start, min(start + step, size)) for start in range(0, size, step)])
+
+    def _count_idle(self, change: int) -> None:
+        with self._lock:
+            self._idle += change
 
 
 SERIAL = Workers()

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any
 
 from crosspgs.core.names import slug
+from crosspgs.papers.lehmann import SIZE_SERIES
 from crosspgs.pipeline.cohort_plan import Size
 from crosspgs.pipeline.config import gwas_entries, named_file
 from crosspgs.pipeline.schema import shareable
@@ -17,8 +18,6 @@ TABLES = """metrics accuracy comparisons recommendations calibration distance st
 
 REPORTED_TABLES = """recommendations accuracy comparisons counts covariates spike_slab correlations
     strategies sources enrichments""".split()  # noqa: SIM905
-
-_SERIES_STEPS = 12  # None to five fifths of each of two groups.
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ class ReweightingPlan:
     @property
     def _series_steps(self) -> list[list[int]]:
         """The steps of the size series that each of its jobs fits."""
-        steps = range(_SERIES_STEPS)
+        steps = range(len(SIZE_SERIES))
         return [[step] for step in steps] if self.size.is_vast else [[*steps]]
 
     def _in_supplements(self, trait: str) -> bool:

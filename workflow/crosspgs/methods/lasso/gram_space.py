@@ -11,6 +11,8 @@ from crosspgs.methods.lasso.design import Design
 from crosspgs.methods.lasso.hessian import Hessian, projected_hessian
 from crosspgs.methods.lasso.loss import inverse_root
 
+_ROWS_AT_ONCE = 256  # Of a Gram matrix: their copy stays in the cache.
+
 
 class GramSpace:
     """One trait `y` under weightings × groups `multipliers`, at a growing list of `variants`."""
@@ -64,18 +66,22 @@ class Residuals:
         self._space, self.multipliers, self.effects = space, multipliers, effects
         self._loadings, self._along_fixed = loadings, along_fixed
         self._along_variants, self.theta = along_variants, -loadings[:, :-1]
-        used = np.flatnonzero(effects.any(axis=0))
-        self.used, self._used_effects = space.variants[used], effects[:, used]
+        self._rows = np.flatnonzero(effects.any(axis=0))
+        self.used, self._used_effects = space.variants[self._rows], effects[:, self._rows]
         self.catch_up()
 
     def catch_up(self) -> None:
         """Take in the variants that the space has admitted since."""
         blocks, size = self._space.blocks, len(self._space.variants)
         new, means = slice(self._along_variants.shape[2], size), blocks.means(np.arange(size))
-        self.effects = widened(self.effects, size)
+        admitted = np.zeros((len(self.effects), size - self.effects.shape[1]))
+        self.effects = np.hstack([self.effects, admitted])
         products = self._loadings @ blocks.cross[:, new].swapaxes(1, 2)
         products -= (means @ self.effects.T)[:, :, None] * means[:, None, new]
-        products -= self.effects.astype(np.float32) @ blocks.gram[:, :size, new]
+        for own, gram in zip(products, blocks.gram, strict=True):
+            for first in range(0, len(self._rows), _ROWS_AT_ONCE):
+                some = slice(first, first + _ROWS_AT_ONCE)
+                own -= self._used_effects[:, some].astype(np.float32) @ gram[self._rows[some], new]
         self._along_variants = np.concatenate([self._along_variants, products], axis=2)
         self.gradients = np.einsum("kg,gkj->kj", self.multipliers, self._along_variants)
 
@@ -100,8 +106,3 @@ class Residuals:
             -shares @ self._used_effects, self.used, scores, digits=2, span=span
         )
         return scores[:, span].astype(np.float32)
-
-
-def widened(values: np.ndarray, size: int) -> np.ndarray:
-    """Return rows with zeros for the variants that were admitted since."""
-    return np.hstack([values, np.zeros((len(values), size - values.shape[1]), values.dtype)])

@@ -6,13 +6,14 @@ one screen of the other variants. Where they grow too many, `path.py` finishes t
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from crosspgs.methods.lasso.batch import TOLERANCE, Solution, kkt_excess
 from crosspgs.methods.lasso.design import Design
-from crosspgs.methods.lasso.gram_space import GramSpace, Residuals, widened
+from crosspgs.methods.lasso.gram_space import GramSpace, Residuals
 from crosspgs.methods.lasso.quadratic import CarriedFactor
 from crosspgs.methods.lasso.sieve import Sieve
 from crosspgs.methods.lasso.track import Track
@@ -24,7 +25,7 @@ _MAX_WANTED = 2000  # Variants in one path's working set.
 _LIKELY, _NEAR = 0.97, 0.9
 _LONG_STRIDE, _SHORT_STRIDE = 8, 4  # λ at a time. A short look ahead readies fewer in vain.
 _FEW = 250  # Variants, up to which the stride is long.
-_MAX_STALLS = 4  # Strides in a row, in which some path gains no λ.
+_MAX_LAG = 16  # λ that a path may have to solve at once, to catch up after failures.
 
 
 def suits_lockstep(design: Design, weights: np.ndarray) -> bool:
@@ -38,16 +39,18 @@ class _OutgrownError(Exception):
 
 
 class _Stride(NamedTuple):
-    """Some `paths` at a few λ each. All but `found`, which has them in turn, are paths × λ."""
+    """A few λ of some paths, in turn. `paths` gives each one's own rows of the rest."""
 
-    paths: np.ndarray
+    paths: dict[int, slice]
     lambdas: np.ndarray
     found: Residuals
     violations: np.ndarray
 
-    def holds(self) -> np.ndarray:
-        """Mark each path's λ up to the first that breaks the KKT conditions."""
-        return np.logical_and.accumulate(self.violations <= TOLERANCE, axis=1)
+    def sound(self, path: int) -> slice:
+        """Return a path's rows up to the first that breaks the KKT conditions."""
+        rows = self.paths[path]
+        count = np.logical_and.accumulate(self.violations[rows] <= TOLERANCE).sum()
+        return slice(rows.start, rows.start + count)
 
 
 class Lockstep:
@@ -62,16 +65,18 @@ class Lockstep:
     def run(self, schedule: Callable[[float], np.ndarray]) -> None:
         """Solve at the first of the decreasing λ that `schedule(λ_max)` gives."""
         with suppress(_OutgrownError):
-            stride, stalls = self._at_lambda_max(), 0
-            lambdas = np.array([schedule(lambda_max) for [lambda_max] in stride.lambdas])
-            while live := [k for k, track in enumerate(self._tracks) if not track.is_done]:
-                length = _LONG_STRIDE if len(self._space.variants) < _FEW else _SHORT_STRIDE
-                wanted = np.c_[[len(self._tracks[k].solutions) for k in live]] + np.arange(length)
-                ahead = lambdas[np.c_[live], np.minimum(wanted, lambdas.shape[1] - 1)]
-                stride = self._advance(stride, np.array(live), ahead)
-                self._record(stride, lambdas.shape[1])
-                if (stalls := 0 if stride.holds()[:, 0].all() else stalls + 1) > _MAX_STALLS:
+            stride, goal = self._at_lambda_max(), 0
+            lambdas = [schedule(lambda_max) for lambda_max in stride.lambdas]
+            while True:
+                goal += _LONG_STRIDE if len(self._space.variants) < _FEW else _SHORT_STRIDE
+                tracks = enumerate(self._tracks)
+                solved = {k: len(track.solutions) for k, track in tracks if not track.is_done}
+                if not solved or goal - min(solved.values()) > _MAX_LAG:
                     return
+                stride = self._advance(stride, {k: lambdas[k][at:goal] for k, at in solved.items()})
+                for path, count in solved.items():
+                    fresh = self._solutions(stride, stride.sound(path))
+                    self._tracks[path].add(fresh, is_last=count + len(fresh) == len(lambdas[path]))
 
     def _at_lambda_max(self) -> _Stride:
         """Find each weighting's smallest λ at which no variant is selected."""
@@ -91,65 +96,60 @@ class Lockstep:
         if (floor <= 1e-6 * noise).any():
             raise _OutgrownError  # The covariates may span every variant.
         lambda_max = largest(self._sieve.suspects(null, floor, space.variants))
-        return _Stride(paths, lambda_max[:, None], null, np.zeros((len(paths), 1)))
+        rows = {k: slice(k, k + 1) for k in range(len(paths))}
+        return _Stride(rows, lambda_max, null, np.zeros(len(paths)))
 
-    def _advance(self, last: _Stride, paths: np.ndarray, ahead: np.ndarray) -> _Stride:
+    def _advance(self, last: _Stride, ahead: dict[int, np.ndarray]) -> _Stride:
         """Solve some of the last paths at the λ `ahead`, and check them on all variants."""
-        space, lambdas = self._space, ahead.ravel()
-        start, wanted = self._prepare(last, np.searchsorted(last.paths, paths), ahead[:, -1])
-        effects = np.zeros((*ahead.shape, len(space.variants)))
+        space, paths, counts = self._space, list(ahead), [len(own) for own in ahead.values()]
+        start, wanted = self._prepare(last, paths, np.array([own[-1] for own in ahead.values()]))
 
-        def solve(k: int) -> None:
-            rows = np.flatnonzero(wanted[k])
-            point = start.effects[k, rows], start.gradients[k, rows]
-            effects[k][:, rows] = self._factors[paths[k]].solve(
-                space.hessian(paths[k], rows),
-                ahead[k],
-                self._penalty_factors[rows],
-                *point,
-                TOLERANCE / 2,
-            )
+        def solve(k: int) -> np.ndarray:
+            path, own = paths[k], np.flatnonzero(wanted[k])
+            problem = space.hessian(path, own), ahead[path], self._penalty_factors[own]
+            point = start.effects[k, own], start.gradients[k, own]
+            effects = np.zeros((counts[k], len(space.variants)))
+            effects[:, own] = self._factors[path].solve(*problem, *point, TOLERANCE / 2)
+            return effects
 
-        self._design.matrix.workers.map(solve, range(len(paths)))
-        found = space.residuals(np.repeat(paths, ahead.shape[1]), np.concatenate(effects))
+        effects = np.vstack(self._design.matrix.workers.map(solve, range(len(paths))))
+        found, lambdas = (
+            space.residuals(np.repeat(paths, counts), effects),
+            np.hstack([*ahead.values()]),
+        )
         self._admit(self._sieve.suspects(found, lambdas, space.variants), found)
-        return _Stride(paths, ahead, found, self._violations(found, lambdas).reshape(ahead.shape))
+        rows = starmap(slice, pairwise(np.cumsum([0, *counts])))
+        return _Stride(
+            dict(zip(paths, rows, strict=True)), lambdas, found, self._violations(found, lambdas)
+        )
 
     def _prepare(
-        self, last: _Stride, going: np.ndarray, ends: np.ndarray
+        self, last: _Stride, paths: list[int], ends: np.ndarray
     ) -> tuple[Residuals, np.ndarray]:
-        """Return where the paths that are `going` on start, and the variants that each may need.
+        """Return where some paths start, and mark the variants that each may need on its way.
 
-        Each is continued in a straight line to its end. One that failed goes back to where it did.
+        Those are found by continuing it in a straight line to its end, and wherever it just failed.
         """
-        found, holds = last.found, last.holds()
-        rows = np.eye(holds.size).reshape(*holds.shape, -1)[going]
-        first, reached = last.lambdas[going, 0], last.lambdas[going, -1]
-        reach = (reached - ends) / np.maximum(first - reached, 1e-3 * reached)
-        guess = found.mixed(rows[:, -1] + reach[:, None] * (rows[:, -1] - rows[:, 0]))
+        first, final = np.transpose([(last.paths[k].start, last.paths[k].stop - 1) for k in paths])
+        reached, rows = last.lambdas[final], np.eye(len(last.lambdas))
+        reach = (reached - ends) / np.maximum(last.lambdas[first] - reached, 1e-3 * reached)
+        start = last.found.mixed(rows[final])
+        guess = last.found.mixed(rows[final] + reach[:, None] * (rows[final] - rows[first]))
         pressure = self._sieve.pressure(guess, ends)
         pressure[self._space.variants] = 0
-        failed = (
-            self._near(found, last.lambdas.ravel()).reshape(*holds.shape, -1) & ~holds[..., None]
-        )
-        start = found.mixed(rows[:, -1])
+        was_near = self._near(last.found, last.lambdas)
         self._admit(np.flatnonzero(pressure > _LIKELY), start, guess)
-        wanted = widened(failed[going].any(axis=1), len(self._space.variants))
-        wanted |= self._near(guess, ends) | (start.effects != 0)
+        wanted = self._near(guess, ends) | (start.effects != 0)
+        for path, own in zip(paths, wanted[:, : was_near.shape[1]], strict=True):
+            own |= was_near[last.sound(path).stop : last.paths[path].stop].any(axis=0)
         if wanted.sum(axis=1).max() > _MAX_WANTED:
             raise _OutgrownError
         return start, wanted
 
-    def _record(self, stride: _Stride, n_lambdas: int) -> None:
-        found, length = stride.found, stride.lambdas.shape[1]
-        for k, count in enumerate(stride.holds().sum(axis=1)):
-            track = self._tracks[stride.paths[k]]
-            left = n_lambdas - len(track.solutions)
-            rows = slice(k * length, k * length + min(count, left))
-            lambdas, violations = stride.lambdas.flat[rows], stride.violations.flat[rows]
-            own = zip(lambdas, found.effects[rows], found.theta[rows], violations, strict=True)
-            fresh = [Solution.of(self._space.variants, *row) for row in own]
-            track.add(fresh, is_last=count >= left)
+    def _solutions(self, stride: _Stride, rows: slice) -> list[Solution]:
+        columns = stride.lambdas, stride.found.effects, stride.found.theta, stride.violations
+        own = zip(*(column[rows] for column in columns), strict=True)
+        return [Solution.of(self._space.variants, *row) for row in own]
 
     @property
     def _penalty_factors(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 The bound is that of `sketch.py`, but each group has axes of its own, which then serve every
 weighting. The first tier multiplies a few axes with all the variants, and keeps them for later λ.
-Each further tier adds axes, for only those variants that are still in doubt.
+The second adds axes, for only those variants that are still in doubt.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from crosspgs.methods.lasso.sketch import largest_bounds, leading_axes
 
 KEPT_AXES = 32  # Of a group in the first tier, past which it starts afresh.
 MAX_AXES = 96
-_DOUBTS = (0.8, 0.3, 0.1)  # Each tier's slack for a common variant, as a share of λ.
+_DOUBTS = (1.2, 0.17)  # Each tier's slack for a common variant, as a share of λ.
 _ROUNDING = 1e-6  # The share of a sum of squares that single precision leaves in doubt.
 
 

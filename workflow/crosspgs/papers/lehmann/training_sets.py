@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosspgs.core.seeds import stream
+from crosspgs.papers.lehmann import SIZE_SERIES
 from crosspgs.papers.lehmann.matching import match_people
 from crosspgs.qc.training import Fold
 
@@ -40,12 +41,12 @@ class Compositions:
     def size_series(self) -> dict[tuple[str, int], np.ndarray]:
         """Return the dual set with 0 to 5 nested fifths of one group, keyed by group and fifths."""
         dual, series = self.members("dual"), {}
-        for varied, group in (("minority", self.minority), ("majority", MAJORITY)):
+        for varied, fifths in SIZE_SERIES:
+            group = self.minority if varied == "minority" else MAJORITY
             is_varied, rng = self.fold.people.groups[dual] == group, self._stream(varied)
             roles = [rng.permutation(role) for role in self._roles(dual[is_varied])]
-            for fifths in range(6):
-                kept = [role[: round(len(role) * fifths / 5)] for role in roles]
-                series[varied, fifths] = np.sort(np.concatenate([dual[~is_varied], *kept]))
+            kept = [role[: round(len(role) * fifths / 5)] for role in roles]
+            series[varied, fifths] = np.sort(np.concatenate([dual[~is_varied], *kept]))
         return series
 
     def _roles(self, members: np.ndarray) -> list[np.ndarray]:

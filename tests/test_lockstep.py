@@ -107,6 +107,16 @@ def test_a_trait_that_the_covariates_explain_selects_nothing(cohort):
     assert [(len(path.lambdas), path.coef.nnz) for path in paths] == [(1, 0)] * 4
 
 
+@pytest.mark.parametrize("n_penalised", [0, 3])
+def test_free_variants_may_leave_few_or_none_to_select(cohort, n_penalised):
+    genotypes, calls, y, weightings = cohort
+    factors, common = np.full(900, np.inf), np.flatnonzero(calls.std(axis=0) > 0.5)[::20]
+    factors[common[:2]], factors[common[2:][:n_penalised]] = 0, 1
+    [paths] = lasso_grid(genotypes, y, weightings, penalty_factors=factors, lambdas=[0.1, 0.001])
+    assert paths[0].coef[:, -1].nnz == 2 + n_penalised
+    assert worst_violation(paths, calls, y, weightings, penalty_factors=factors) < 1e-3
+
+
 def test_threads_change_nothing(cohort):
     genotypes, _, y, weightings = cohort
     for traits in (y, np.c_[y, y[::-1]]):

@@ -160,9 +160,12 @@ def _are_among(values: np.ndarray, pool: np.ndarray) -> np.ndarray:
 @kernel
 def _store(block: np.ndarray, means: np.ndarray, rows: np.ndarray, gram: np.ndarray) -> None:
     """Centre the `block` of the last few `rows` against all of them, and store it both ways."""
-    first = len(rows) - len(block)
-    for start in range(0, len(rows), 16):
-        for a in range(len(block)):
-            for b in range(start, min(start + 16, len(rows))):
-                value = block[a, b] - means[first + a] * means[b]
-                gram[rows[first + a], rows[b]] = gram[rows[b], rows[first + a]] = value
+    first, places = len(rows) - len(block), rows.astype(np.uint64)
+    new = places[first:]
+    for a, place in enumerate(new):
+        line, mean = gram[place], means[first + a]
+        for b in range(len(places)):
+            line[places[b]] = block[a, b] - mean * means[b]
+    for old in places[:first]:
+        for place in new:
+            gram[old, place] = gram[place, old]

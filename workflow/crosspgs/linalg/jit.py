@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LIBRARY = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from crosspgs\.([\w.]+) import", re.MULTILINE)
-_COMPILED = re.compile(rb"^(@(kernel|inlined|intrinsic)|def kernel)", re.MULTILINE)
+_COMPILED = re.compile(rb"^(@(kernel|inlined)|def kernel|from llvmlite)", re.MULTILINE)
 
 _SETTINGS: Any = numba.config
 _enabled = _SETTINGS.CPU_FEATURES

@@ -7,9 +7,10 @@ import numpy as np
 
 from crosspgs.core.errors import InputError
 from crosspgs.linalg.dosages import most_lines, pack_dosages
+from crosspgs.linalg.emitter import CAN_GATHER_BITS
 from crosspgs.linalg.jit import aligned_zeros, inlined, kernel
 from crosspgs.linalg.rows import LINE
-from crosspgs.linalg.simd import CAN_GATHER_BITS, STRIPE, gather_bits, popcount
+from crosspgs.linalg.simd import STRIPE, gather_bits, popcount
 
 _LOW_BITS = np.uint64(0x5555555555555555)
 _ONE = np.uint64(1)

@@ -8,11 +8,12 @@ import numpy as np
 from crosspgs.core.threads import SERIAL, Workers
 from crosspgs.io.genotypes.opening import Genotypes
 from crosspgs.linalg import kernels
+from crosspgs.linalg.emitter import CAN_NARROW
 from crosspgs.linalg.jit import aligned_zeros
 from crosspgs.linalg.kernels import DEPTH
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.rows import BYTE_UNIT
-from crosspgs.linalg.simd import CAN_NARROW, STRIPE
+from crosspgs.linalg.simd import STRIPE
 from crosspgs.linalg.store import RowStore
 
 DEFAULT_MEMORY = 2 << 30  # Bytes of packed genotypes to hold; larger matrices are streamed.

@@ -10,7 +10,7 @@ from crosspgs.qc.markers import MAX_MARKERS
 
 # Seconds for a billion calls.
 _READING, _PCA, _PATH, _RECOMMENDED, _STORING = 1.0, 5.0, 1.5, 14.0, 3.0
-_SPARSE_PATH = 0.4  # One of a simulation's grid.
+_SPARSE_PATH = 0.25  # One of a simulation's grid.
 _FURTHER_GAMMA = 0.4  # Of the first one's time.
 _SERIES_PATHS = 8  # The size series takes as long as so many fits of the whole dual set.
 _PAIR = 2e-8  # Seconds to tell that two people are strangers.

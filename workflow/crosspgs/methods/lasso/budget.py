@@ -6,6 +6,7 @@ DEFAULT_MEMORY_MB = 4000
 PATHS_AT_ONCE = 16  # Enough to keep a pass over the genotypes busy with arithmetic.
 _START_UP = 600e6  # The interpreter, its libraries and the threads' buffers.
 _FOR_GENOTYPES = 0.7
+_SHARED = 450  # Variants in lockstep for each weighting. Past that, segments are the quicker.
 _IMPUTED = 3  # Times the bytes of hard calls, if about a tenth of the calls are not whole.
 
 
@@ -41,9 +42,11 @@ def lockstep_room(
     memory: int, n_weightings: int, n_groups: int, n_variants: int, threads: int
 ) -> tuple[int, int]:
     """Return how many variants a trait's paths may share in lockstep, and how many traits fit."""
-    per_pair = 4 * n_groups + 2 * n_weightings  # The Gram matrices, and each path's factor.
-    limit = int(min(1024 * n_weightings**0.5, (memory / per_pair) ** 0.5, n_variants))
-    fitting = max(1, memory // (per_pair * limit**2 + 600 * n_groups * n_variants))
+    per_pair = 5 * n_groups + n_weightings // 2  # The Gram matrices, and each path's factor.
+    screen = 600 * n_groups * n_variants
+    for_two = (max(memory / 2 - screen, 0) / per_pair) ** 0.5
+    limit = int(min(_SHARED * min(n_weightings, 16), for_two, n_variants))
+    fitting = max(1, memory // (per_pair * limit**2 + screen))
     return limit, PATHS_AT_ONCE if fitting >= threads else fitting
 
 

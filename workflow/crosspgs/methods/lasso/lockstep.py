@@ -19,7 +19,7 @@ from crosspgs.methods.lasso.sieve import Sieve
 from crosspgs.methods.lasso.track import Track
 
 _MAX_WEIGHTINGS = 32
-_MAX_WANTED = 2000  # Variants in one path's working set.
+_MAX_WANTED = 3000  # Variants in one path's working set.
 # The shares of its penalty that a gradient must be set to pass, for its variant to join the Gram
 # matrices, and then a path's working set.
 _LIKELY, _NEAR = 0.97, 0.9
@@ -58,7 +58,7 @@ class Lockstep:
 
     def __init__(self, space: GramSpace, tracks: Sequence[Track], limit: int) -> None:
         self._space, self._design, self._tracks, self._limit = space, space.design, tracks, limit
-        space.blocks.reserve(limit)
+        space.blocks.reserve(limit // 2)  # Most need no more, and fresh memory is slow to touch.
         self._sieve = Sieve(space)
         self._factors = [CarriedFactor() for _ in tracks]
 
@@ -89,10 +89,12 @@ class Lockstep:
 
         def largest(variants: np.ndarray) -> np.ndarray:
             self._admit(variants, null)
-            return (np.abs(null.gradients) / self._design.factors[space.variants]).max(axis=1)
+            return (np.abs(null.gradients) / self._penalty_factors).max(axis=1, initial=0)
 
+        # A rough screen, with no variant to rule on, is enough to guess the strongest few.
         self._sieve.suspects(null, 4 * noise, known=np.arange(len(self._design.matrix)))
-        floor = largest(np.argsort(-self._sieve.pressure(null, noise), kind="stable")[:8])
+        pressure = self._sieve.pressure(null, noise)
+        floor = largest(np.argsort(-pressure, kind="stable")[: min(np.count_nonzero(pressure), 8)])
         if (floor <= 1e-6 * noise).any():
             raise _OutgrownError  # The covariates may span every variant.
         lambda_max = largest(self._sieve.suspects(null, floor, space.variants))
@@ -113,15 +115,11 @@ class Lockstep:
             return effects
 
         effects = np.vstack(self._design.matrix.workers.map(solve, range(len(paths))))
-        found, lambdas = (
-            space.residuals(np.repeat(paths, counts), effects),
-            np.hstack([*ahead.values()]),
-        )
+        found = space.residuals(np.repeat(paths, counts), effects)
+        lambdas = np.concatenate([*ahead.values()])
         self._admit(self._sieve.suspects(found, lambdas, space.variants), found)
-        rows = starmap(slice, pairwise(np.cumsum([0, *counts])))
-        return _Stride(
-            dict(zip(paths, rows, strict=True)), lambdas, found, self._violations(found, lambdas)
-        )
+        rows = dict(zip(paths, starmap(slice, pairwise(np.cumsum([0, *counts]))), strict=True))
+        return _Stride(rows, lambdas, found, self._violations(found, lambdas))
 
     def _prepare(
         self, last: _Stride, paths: list[int], ends: np.ndarray
@@ -159,6 +157,7 @@ class Lockstep:
         return np.abs(residuals.gradients) > np.outer(_NEAR * lambdas, self._penalty_factors)
 
     def _violations(self, found: Residuals, lambdas: np.ndarray) -> np.ndarray:
+        """Return each row's KKT violation, if single precision leaves it in no doubt."""
         scales = np.sqrt(found.multipliers @ self._design.spread[:, self._space.variants] ** 2)
         rounding = 4e-7 * np.linalg.norm(found.effects * scales, axis=1) * scales.max(axis=1)
         if (rounding > TOLERANCE / 2 * lambdas).any():
@@ -166,8 +165,11 @@ class Lockstep:
         return kkt_excess(found.effects, found.gradients, lambdas, self._penalty_factors) / lambdas
 
     def _admit(self, variants: np.ndarray, *concerned: Residuals) -> None:
-        if len(self._space.variants) + len(variants) > self._limit:
+        size = len(self._space.variants) + len(variants)
+        if size > self._limit:
             raise _OutgrownError
+        if size > self._space.blocks.gram.shape[1]:
+            self._space.blocks.reserve(self._limit)
         self._space.admit(variants)
         for residuals in concerned:
             residuals.catch_up()

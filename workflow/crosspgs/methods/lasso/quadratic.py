@@ -85,7 +85,10 @@ class ActiveSets:
 
 
 class CarriedFactor:
-    """The factor of one path's non-zero effects, carried from each working set to the next."""
+    """The factor of one path's non-zero effects, carried from each working set to the next.
+
+    Single precision halves its cost. The solve refines what that leaves, as far as it can.
+    """
 
     def __init__(self) -> None:
         self._upper, self._size = np.empty((1, 0, 0), np.float32), np.zeros(1, np.int64)
@@ -107,8 +110,11 @@ class CarriedFactor:
         size, members = len(self._members), np.empty((1, len(factors) + 1), np.int64)
         members[0, :size] = np.searchsorted(hessian.rows, self._members)
         if self._upper.shape[1] <= len(factors):
-            room, old = 2 * len(factors) | 31, self._upper
-            self._upper = np.empty((1, room + 17, room + 17), np.float32)
+            room, old = (
+                3 * len(factors) // 2 + 1 | 16,
+                self._upper,
+            )  # No power of two, for the cache.
+            self._upper = np.empty((1, room, room), np.float32)
             self._upper[0, :size, :size] = old[0, :size, :size]
         effects, gradients = (np.tile(each, (len(lambdas), 1)) for each in (effects, gradients))
         factor = np.array([0, len(factors)]), self._upper, members, self._size

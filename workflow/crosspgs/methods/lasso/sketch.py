@@ -70,7 +70,7 @@ class Sketch:
             np.hstack([self._errors, self._norms]),
             np.vstack([design.spread, design.rounding]),
         )
-        return np.flatnonzero(peaks > level * design.factors)
+        return np.flatnonzero(peaks / design.factors > level)
 
     def narrow(self, variants: np.ndarray, level: float) -> np.ndarray:
         """Clear most suspects, by multiplying them with the remainders e in bytes as well."""

@@ -10,6 +10,7 @@ import pytest
 
 from crosspgs.core.threads import Workers
 from crosspgs.linalg.gram import GramBlocks
+from crosspgs.linalg.jit import CPU_FEATURES
 from crosspgs.linalg.kernels import projected_gram
 from crosspgs.linalg.layout import Layout
 from crosspgs.linalg.matrix import GenotypeMatrix
@@ -22,7 +23,7 @@ def random_panel(folder, seed):
     rng = np.random.default_rng(seed)
     n, p = rng.integers(10, 1500), rng.integers(2, 400)
     calls = random_calls(rng, n, p, missing=0.03 * (seed % 2))
-    if seed % 3 == 2:  # From no dosages at a variant, to too many to list as exceptions.
+    if seed % 3 == 2:  # From no dosages at a variant, to nothing else.
         calls = np.where(rng.random((n, p)) < rng.random(p) ** 2, blurred(rng, calls), calls)
     genotypes = write_genotypes(folder / ("g.pgen" if seed % 3 else "g.bed"), calls)
     samples = rng.permutation(n)[: rng.integers(6, n + 1)]
@@ -87,6 +88,17 @@ def test_a_streamed_matrix_holds_a_changing_set(tmp_path, rng, dosages):
         )
 
 
+@pytest.mark.parametrize("fill", [0, 0.3])
+def test_every_dosage_unpacks_exactly_and_to_its_nearest_byte(tmp_path, rng, fill):
+    dosages = rng.permutation(np.append(np.arange(32769) / 16384, [np.nan] * 31)).reshape(-1, 2)
+    genotypes, layout = write_genotypes(tmp_path / "g.pgen", dosages), Layout(np.arange(16400))
+    matrix, x = GenotypeMatrix(genotypes, layout, fills=np.full(2, fill)), dosages.T
+    x[np.isnan(x)] = fill
+    np.testing.assert_array_equal(matrix.unpack(np.arange(2))[:, layout.slots], x)
+    as_bytes = matrix.unpack_stripes(np.arange(2), np.arange(0, layout.width, 256))
+    np.testing.assert_array_equal(as_bytes[:, layout.slots], np.floor(63 * x + 0.5))
+
+
 def test_mostly_whole_dosages_are_held_in_under_six_bits(tmp_path, rng):
     calls = random_calls(rng, 2048, 50)
     calls = np.where(rng.random(calls.shape) < 0.1, blurred(rng, calls), calls)
@@ -128,10 +140,16 @@ def test_gram_blocks_follow_a_changing_set(tmp_path):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
-@pytest.mark.parametrize(("name", "features"), [("haswell", "+sse2,+avx2,+fma"), ("x86-64", "")])
+@pytest.mark.parametrize(
+    ("name", "features"),
+    [("x86-64", ""), ("haswell", "sse2 avx2 fma"), ("skylake-avx512", "sse2 avx2 fma avx512bw")],
+)
 def test_products_on_older_processors(tmp_path, name, features):
+    if not CPU_FEATURES.issuperset(features.split()):
+        pytest.skip("this processor is older still")
+    features = ",".join(f"+{feature}" for feature in features.split())
     environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
-    cases = [f"{__file__}::test_products[{seed}]" for seed in (1, 6)]
+    cases = [f"{__file__}::test_products[{seed}]" for seed in (1, 5, 6)]
     cases.append(f"{__file__}::test_the_largest_products_of_whole_calls_do_not_overflow")
     command = [sys.executable, "-m", "pytest", "-q", f"--basetemp={tmp_path / 't'}", *cases]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)

@@ -131,7 +131,7 @@ def read_matrix(genotypes):
     """Return people × variants as the file has them, with NaN for missing."""
     source, rows = genotypes.read(np.arange(genotypes.n_variants))
     if genotypes.has_dosages:
-        return np.where(source[rows] == 65535, np.nan, source[rows] / 16384).T
+        return np.where(source[rows] == 49152, np.nan, source[rows] / 16384).T
     codes = (source[rows][:, :, None] >> np.array([0, 2, 4, 6], np.uint8) & 3).reshape(
         len(rows), -1
     )

@@ -1,19 +1,22 @@
 """Packing dosages as calls and exceptions, in the form that `rows.py` describes."""
 
+from typing import Any
+
 import numpy as np
 
-from crosspgs.io.genotypes.dosages import DOSAGE_MISSING, DOSAGE_UNIT
+from crosspgs.io.genotypes.dosages import DOSAGE_UNIT
 from crosspgs.linalg.jit import inlined, kernel
-from crosspgs.linalg.rows import BYTE_UNIT, DENSE, LINE, as_byte
+from crosspgs.linalg.rows import BYTE_UNIT, LINE, MARKS, PLACE, RECORD, as_byte, recoded
 from crosspgs.linalg.simd import STRIPE, popcount
 
 _LOW_BITS, _ONE = np.uint64(0x5555555555555555), np.uint64(1)
 _GATHER = np.uint64(0x0102040810204080)  # Times eight bytes of 0 or 1, it puts them in the top one.
+_SPARE = 64  # Bytes that unpacking may load past the last exception.
 
 
 def most_lines(width: int) -> int:
     """Return how many rows of LINE words the dosages of `width` slots take at the most."""
-    return -(-(width // STRIPE) * (2 + DENSE) // LINE)
+    return -(-(4 + 4 * RECORD * (width // STRIPE) + 2 * width + _SPARE) // (4 * LINE))
 
 
 @kernel
@@ -28,12 +31,13 @@ def pack_dosages(
 ) -> np.ndarray:
     """Pack `dosages[rows][:, samples]` one after another into words, and return their lines."""
     width, lengths, done = len(samples), np.empty(len(rows), np.int64), 0
-    line, sums = np.empty(width, np.uint16), np.empty(4, np.int64)
-    nearest, is_fraction = np.empty(width, np.uint8), np.empty(width, np.uint8)
-    eight_calls, eight_fractions = nearest.view(np.uint64), is_fraction.view(np.uint64)
-    fours = line.view(np.uint64)
+    line, listed = np.zeros(width + 1, np.uint16), np.empty(width + 8, np.uint16)
+    calls, is_fraction = np.empty(width, np.uint8), np.empty(width, np.uint8)
+    eight_calls, eight_fractions = calls.view(np.uint64), is_fraction.view(np.uint64)
+    fours, sums = line[:width].view(np.uint64), np.empty(4, np.int64)
+    first_place = 4 + 4 * RECORD * (width // STRIPE)
     for j in range(len(rows)):
-        source, words, place = dosages[rows[j]], out[done:], 2 * width // STRIPE
+        source, words, count = dosages[rows[j]], out[done:], 0
         for i in range(len(fours)):
             a, b = np.uint64(source[samples[4 * i]]), np.uint64(source[samples[4 * i + 1]])
             c, d = np.uint64(source[samples[4 * i + 2]]), np.uint64(source[samples[4 * i + 3]])
@@ -41,21 +45,23 @@ def pack_dosages(
         for i in range(len(padding)):
             line[padding[i]] = 0
         for i in range(width):
-            halves = np.uint8(np.uint8(line[i] >> 13) + 1)  # The casts keep the vectors narrow.
-            nearest[i] = np.minimum(np.uint8(halves >> 1), np.uint8(3))
+            is_fraction[i] = line[i] & (DOSAGE_UNIT - 1) != 0
         for i in range(width):
-            is_fraction[i] = (line[i] != DOSAGE_MISSING) & (line[i] & (DOSAGE_UNIT - 1) != 0)
+            calls[i] = np.uint8(line[i] >> 14) & np.uint8(is_fraction[i] - 1)
         for group in range(len(edges) - 1):
-            sums[:] = 0
+            sums[:], before = 0, count
             for stripe in range(edges[group] // STRIPE, edges[group + 1] // STRIPE):
-                _add_calls(eight_calls, stripe, words, place, sums)
-                counts = _add_exceptions(line, eight_fractions, stripe, words, place, sums)
-                words[2 * stripe], words[2 * stripe + 1] = place, counts
-                place += DENSE if counts == DENSE else LINE + (counts & 0xFF)
+                record = 1 + RECORD * stripe
+                words[record + PLACE] = first_place + count
+                _add_calls(eight_calls, stripe, words, record, sums)
+                count = _list_exceptions(line, eight_fractions, stripe, words, listed, count)
+            _tally_exceptions(listed[before:count], sums)
             tallies[0, group, j], tallies[1, group, j] = sums[0], sums[1] / DOSAGE_UNIT
             tallies[2, group, j] = sums[2] / DOSAGE_UNIT**2
             tallies[3, group, j] = sums[3] / (BYTE_UNIT * DOSAGE_UNIT) ** 2
-        lengths[j] = -(-place // LINE)
+        words[0], lists = count, words.view(np.uint8)[first_place:]
+        _split(listed[:count], lists, lists[count:])
+        lengths[j] = -(-(first_place + 2 * count + _SPARE) // (4 * LINE))
         done += LINE * lengths[j]
     return lengths
 
@@ -81,41 +87,44 @@ def _add_calls(
 
 
 @inlined
-def _add_exceptions(
+def _list_exceptions(
     line: np.ndarray,
     eight_fractions: np.ndarray,
     stripe: int,
     words: np.ndarray,
-    place: int,
-    sums: np.ndarray,
+    listed: np.ndarray,
+    count: int,
 ) -> int:
-    """Write a stripe's exceptions after its calls, correct the `sums`, and return its counts."""
-    first, count, total, squares, rounding = STRIPE * stripe, 0, 0, 0, 0
-    for i in range(32):
-        count += popcount(eight_fractions[np.uint64(32 * stripe + i)])
-    is_dense = LINE + count >= DENSE
-    front, back = place + LINE, place + LINE + count - 1
+    """Mark a stripe's exceptions, add them to the `count` that are `listed`, and return the sum."""
     for quarter in range(4):
-        pending = np.uint64(0)
+        pending, first = np.uint64(0), STRIPE * stripe + 64 * quarter
         for i in range(8):
-            flags = eight_fractions[np.uint64(32 * stripe + 8 * quarter + i)]
+            flags = eight_fractions[np.uint64(first // 8 + i)]
             pending |= flags * _GATHER >> np.uint64(56) << np.uint64(8 * i)
-        while pending:
-            slot = 64 * quarter + popcount(~pending & pending - _ONE)
-            pending &= pending - _ONE
-            dosage = int(np.int64(line[np.uint64(first + slot)]))
-            byte, call = as_byte(dosage), dosage + DOSAGE_UNIT // 2 >> 14
-            total += dosage - call * DOSAGE_UNIT
-            squares += dosage * dosage - call * call * DOSAGE_UNIT**2
-            rounding += (dosage * BYTE_UNIT - byte * DOSAGE_UNIT) ** 2
-            if not is_dense:
-                words[np.uint64(front)] = words[np.uint64(back)] = dosage << 16 | byte << 8 | slot
-                differs = int(byte != call * BYTE_UNIT)
-                front, back = front + differs, back + differs - 1
+        place = np.uint64(1 + RECORD * stripe + MARKS + 2 * quarter)
+        words[place], words[place + _ONE] = pending, pending >> np.uint64(32)
+        at, count = count, count + popcount(pending)
+        while pending:  # Eight at a time, so that the processor can guess when it will end.
+            for i in range(8):
+                slot = first + popcount(~pending & pending - _ONE)
+                listed[np.uint64(at + i)] = line[np.uint64(slot)]
+                pending &= pending - _ONE
+            at += 8
+    return count
+
+
+@inlined
+def _tally_exceptions(listed: np.ndarray, sums: np.ndarray) -> None:
+    total = squares = rounding = 0
+    for i in range(len(listed)):
+        dosage: Any = np.int32(listed[i])
+        error: Any = np.int32(dosage * BYTE_UNIT - as_byte(dosage) * DOSAGE_UNIT)
+        total, squares, rounding = total + dosage, squares + dosage**2, rounding + error**2
     sums[1], sums[2], sums[3] = sums[1] + total, sums[2] + squares, sums[3] + rounding
-    if not is_dense:
-        return front - place - LINE << 8 | count
-    for i in range(DENSE):
-        low, high = line[np.uint64(first + i)], line[np.uint64(first + DENSE + i)]
-        words[np.uint64(place + i)] = np.uint32(low) | np.uint32(high) << 16
-    return DENSE
+
+
+@inlined
+def _split(listed: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> None:
+    for i in range(len(listed)):
+        word = recoded(np.int32(listed[i]))
+        coarse[i], fine[i] = word >> 8, word

@@ -49,9 +49,9 @@ class Emitter:
         place = self.builder.gep(pointer, [offset])
         self.builder.store(value, self.builder.bitcast(place, value.type.as_pointer()), align=1)
 
-    def pick(self, vector: Any, lanes: list[int]) -> Any:
+    def pick(self, vector: Any, lanes: list[int], second: Any = None) -> Any:
         order = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
-        return self.builder.shuffle_vector(vector, vector, order)
+        return self.builder.shuffle_vector(vector, second or vector, order)
 
     def look_up(self, codes: Any, values: list[Any]) -> Any:
         """Return in each lane the one of four `values` that its lowest two bits name."""
@@ -60,9 +60,8 @@ class Emitter:
             table = ir.Constant(ir.VectorType(I8, 4), None)
             for code, value in enumerate(values):
                 table = build.insert_element(table, value, I32(code))
-            name = "avx2.pshuf.b" if BYTES == 32 else "avx512.pshuf.b.512"
             table, mask = self.pick(table, [0, 1, 2, 3] * (lanes // 4)), self.splat(I8(3), lanes)
-            return self.call(f"llvm.x86.{name}", CHARS, table, build.and_(codes, mask))
+            return self.shuffled(table, build.and_(codes, mask))
         element, zero = codes.type.element, ir.Constant(codes.type, None)
         low, high = (
             build.icmp_unsigned("!=", build.and_(codes, self.splat(element(bit), lanes)), zero)
@@ -70,6 +69,47 @@ class Emitter:
         )
         none, one, two, missing = (self.splat(value, lanes) for value in values)
         return build.select(high, build.select(low, missing, two), build.select(low, one, none))
+
+    def zipped(self, left: Any, right: Any) -> Any:
+        """Join each lane of `left` to one of `right`, as the halves of a lane twice as wide."""
+        lanes = left.type.count
+        order = [lane + side for lane in range(lanes) for side in (0, lanes)]
+        pairs = ir.VectorType(ir.IntType(2 * left.type.element.width), lanes)
+        return self.builder.bitcast(self.pick(left, order, right), pairs)
+
+    def shuffled(self, chars: Any, ranks: Any) -> Any:
+        """Return in each lane the byte that its rank, 0 to 15, names among its own 16 lanes."""
+        if BYTES > 16:
+            name = "avx2.pshuf.b" if BYTES == 32 else "avx512.pshuf.b.512"
+            return self.call(f"llvm.x86.{name}", CHARS, chars, ranks)
+        build, out = self.builder, chars
+        for lane in map(I32, range(BYTES)):
+            rank = build.zext(build.extract_element(ranks, lane), I64)
+            out = build.insert_element(out, build.extract_element(chars, rank), lane)
+        return out
+
+    def spread(self, pointer: Any, marks: Any, rest: Any, shift: int = 0) -> Any:
+        """Load consecutive bytes, shifted right, into the marked lanes. The others take `rest`.
+
+        Up to a vector's bytes past the last are read.
+        """
+        build, shifts = self.builder, self.splat(I8(shift), BYTES)
+        marked = build.bitcast(marks, ir.VectorType(ir.IntType(1), BYTES))
+        if "avx512vbmi2" in CPU_FEATURES:
+            listed = build.lshr(self.load(pointer, I64(0), CHARS), shifts)
+            return self.call(f"llvm.x86.avx512.mask.expand.v{BYTES}i8", CHARS, listed, rest, marked)
+        counts, zero = build.sext(marked, CHARS), ir.Constant(CHARS, None)
+        for step in (1, 2, 4, 8):  # Minus the marks so far, within each 16 lanes.
+            order = [lane - step if lane % 16 >= step else BYTES for lane in range(BYTES)]
+            counts = build.add(counts, self.pick(counts, order, zero))
+        pieces = ir.Constant(ir.VectorType(ir.IntType(128), BYTES // 16), None)
+        for piece in range(BYTES // 16):
+            earlier = build.ctpop(build.and_(marks, marks.type(2 ** (16 * piece) - 1)))
+            listed = self.load(pointer, earlier, ir.IntType(128))
+            pieces = build.insert_element(pieces, listed, I32(piece))
+        ranks = build.and_(build.not_(counts), self.splat(I8(15), BYTES))
+        listed = build.lshr(build.bitcast(pieces, CHARS), shifts)
+        return build.select(marked, self.shuffled(listed, ranks), rest)
 
     def splat(self, value: Any, lanes: int) -> Any:
         single = ir.Constant(ir.VectorType(value.type, 1), None)

@@ -147,7 +147,7 @@ def correlate(
                 height = min(TILE, end - j)
                 is_whole = in_bytes and _are_whole(data, fills, j, j + height)
                 for a in range(height):
-                    prefetch_row(data, rows[min(j + a + 2 * TILE, len(rows) - 1)], at, size)
+                    prefetch_row(data, rows[min(j + a + 2 * TILE, len(rows) - 1)], at, size, tile)
                     unpack_row(data, rows[j + a], fills[j + a], at, size, tile, a, is_whole)
                     _rescale(tile, a, own_scales)
                 _multiply_tile(tile, columns, at - start, size, is_whole, sums, (j - block) // TILE)
@@ -213,7 +213,7 @@ def combine(
             height = min(depth, len(rows) - j)
             for at in range(block, min(block + people, stop), STRIPE):
                 for a in range(height):
-                    prefetch_row(data, rows[min(j + a + depth, len(rows) - 1)], at, STRIPE)
+                    prefetch_row(data, rows[min(j + a + depth, len(rows) - 1)], at, STRIPE, tile)
                     unpack_row(data, rows[j + a], fills[j + a], at, STRIPE, tile, a)
                 for k in range(0, len(out), 2):
                     add_tile(tile[:height], effects[:, j:], ones, k, False, out, at)
@@ -246,9 +246,9 @@ def combine_bytes(
             following = min(size, stop - at - size)
             for a in range(height):
                 if a + 16 < height:
-                    prefetch_row(data, rows[j + a + 16], at, size)
+                    prefetch_row(data, rows[j + a + 16], at, size, four)
                 else:
-                    prefetch_row(data, rows[j + height - 1 - a], at + size, following)
+                    prefetch_row(data, rows[j + height - 1 - a], at + size, following, four)
                 unpack_row(data, rows[j + a], fills[j + a], at, size, four, a % 4, is_whole)
                 for stripe in range(size // STRIPE if a % 4 == 3 or a == height - 1 else 0):
                     interleave(four, stripe * STRIPE, tiles, stripe * quads + a // 4)
@@ -285,7 +285,9 @@ def combine_sparse(
                 factors[:] = 0
                 for a in range(min(4, len(used) - first)):
                     j = used[first + a]
-                    prefetch_row(data, rows[used[min(first + a + 4, len(used) - 1)]], at, size)
+                    prefetch_row(
+                        data, rows[used[min(first + a + 4, len(used) - 1)]], at, size, tile
+                    )
                     unpack_row(data, rows[j], fills[j], at, size, tile, a)
                     factors[a] = effects[k, j] / BYTE_UNIT
                 f0, f1, f2, f3 = factors[0], factors[1], factors[2], factors[3]
@@ -323,7 +325,7 @@ def count_missing(data: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
             size = min(len(counts), len(out) - start)
             counts[:] = 0
             for j in range(first, min(first + 255, len(rows))):
-                prefetch_row(data, rows[min(j + 2, len(rows) - 1)], start, size)
+                prefetch_row(data, rows[min(j + 2, len(rows) - 1)], start, size, line)
                 unpack_row(data, rows[j], -1.0, start, size, line, 0)
                 for i in range(size):
                     counts[i] += line[0, i] < 0

@@ -42,9 +42,9 @@ class GenotypeMatrix:
     ) -> None:
         self.genotypes, self.layout, self.workers = genotypes, layout, workers
         self.variants = np.arange(genotypes.n_variants) if variants is None else variants
-        row_bytes = layout.allocate(1, genotypes.has_dosages).nbytes
-        self._block = max(16, _STREAM_BYTES // row_bytes // 16 * 16)
         self._store = RowStore(genotypes, layout, self.variants, workers, memory)
+        row_bytes = layout.allocate(1, genotypes.has_dosages and not self.is_held).nbytes
+        self._block = max(16, _STREAM_BYTES // row_bytes // 16 * 16)
         # Each is groups × variants.
         self.missing, self.sums, self.squares, self._rounding = self._store.tallies
         self.called = layout.sizes[:, None] - self.missing

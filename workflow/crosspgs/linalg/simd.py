@@ -181,17 +181,10 @@ def interleave(typing: Any, rows: Any, at: Any, out: Any, line: Any) -> Any:
         emit = Emitter(context, builder)
         sources = [emit.address(rows, args[0], I64(a), args[1]) for a in range(4)]
         target = emit.address(out, args[2], args[3], I64(0))
-
-        def zipped(left: Any, right: Any) -> Any:
-            lanes = left.type.count
-            order = [lane + side for lane in range(lanes) for side in (0, lanes)]
-            mask = ir.Constant(ir.VectorType(I32, 2 * lanes), order)
-            pairs = ir.VectorType(ir.IntType(2 * left.type.element.width), lanes)
-            return builder.bitcast(builder.shuffle_vector(left, right, mask), pairs)
-
         for first in range(0, STRIPE, BYTES):
             a, b, c, d = (emit.load(source, I64(first), CHARS) for source in sources)
-            emit.store(zipped(zipped(a, b), zipped(c, d)), target, I64(4 * first))
+            fours = emit.zipped(emit.zipped(a, b), emit.zipped(c, d))
+            emit.store(fours, target, I64(4 * first))
 
     return types.void(rows, types.intp, out, types.intp), generate
 

@@ -82,8 +82,7 @@ def as_dosages(rows: np.ndarray, n_samples: int) -> np.ndarray:
 
 def as_calls(dosages: np.ndarray) -> np.ndarray:
     """Turn 16-bit dosages into the .bed bytes of the nearest calls."""
-    nearest = (dosages + DOSAGE_UNIT // 2) // DOSAGE_UNIT
-    return encode_calls(np.where(dosages == DOSAGE_MISSING, 3, nearest).astype(np.int8))
+    return encode_calls(((dosages + DOSAGE_UNIT // 2) // DOSAGE_UNIT).astype(np.int8))
 
 
 def write_bed(

@@ -1,4 +1,4 @@
-"""How a dosage is held: as plink2 does, in 16 bits."""
+"""How a dosage is held: in 16 bits, with the same steps as plink2's."""
 
 DOSAGE_UNIT = 16384  # One allele.
-DOSAGE_MISSING = 65535
+DOSAGE_MISSING = 3 * DOSAGE_UNIT

@@ -9,7 +9,6 @@ import pandas as pd
 import pgenlib
 
 from crosspgs.io.genotypes.bed import encode_calls
-from crosspgs.io.genotypes.dosages import DOSAGE_MISSING, DOSAGE_UNIT
 from crosspgs.io.genotypes.filesets import Fileset
 from crosspgs.io.genotypes.inspection import has_dosages, pgen_error
 from crosspgs.io.genotypes.metadata import read_samples, read_variants
@@ -83,9 +82,10 @@ class PgenFile:
             read(records[start:stop], out[start:stop], alleles[start])
         if not self.has_dosages:
             return encode_calls(out)
-        out *= DOSAGE_UNIT
-        out[out < 0] = DOSAGE_MISSING
-        return out
+        # From 512 to 1,024, a float's last bit is one step of a dosage. So its low 16 bits become
+        # the dosage, and those of a missing call's -9 become three alleles.
+        out += 768
+        return out.view(np.uint32)
 
 
 def _ref_from_ids(records: pd.DataFrame) -> str | None:

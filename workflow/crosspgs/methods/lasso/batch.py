@@ -47,6 +47,7 @@ def kkt_excess(
 class Batch:
     """The iterates of some λ, all started from one solution and its linear predictor `eta`.
 
+    With a `scout`, each λ starts on the straight lines from there through the scout's iterates.
     `effects` and `gradients` are λ × working set. The gradients are exact, and kept current.
     """
 
@@ -58,30 +59,29 @@ class Batch:
         start: Solution,
         eta: np.ndarray,
         entrants: np.ndarray,
+        scout: "Batch | None" = None,
     ) -> None:
         self.design, self.loss, self.lambdas = design, loss, np.ascontiguousarray(lambdas)
         self.variants = np.sort(np.append(start.variants, entrants))
         self.effects = np.zeros((len(lambdas), len(self.variants)))
         self.effects[:, np.searchsorted(self.variants, start.variants)] = start.effects
-        residuals, shape = loss.residuals(eta[None]), (len(lambdas), 1)
-        self.theta, self.eta = np.tile(start.theta, shape), np.tile(eta, shape)
+        self.theta, self.eta = (np.tile(row, (len(lambdas), 1)) for row in (start.theta, eta))
+        if scout:
+            self._follow(scout, start.lam)
         self.residuals = design.layout.zeros(len(lambdas))
-        self.residuals[:] = residuals
-        self.gradients = np.tile(design.matrix.correlate(residuals, self.variants), shape)
-        self._covariate_gradients = np.tile(residuals @ design.basis.T, shape)
+        loss.residuals(self.eta, self.residuals)
+        distinct, shape = (self.residuals, 1) if scout else (self.residuals[:1], (len(lambdas), 1))
+        self.gradients = np.tile(design.matrix.correlate(distinct, self.variants), shape)
+        self._covariate_gradients = np.tile(distinct @ design.basis.T, shape)
 
-    def follow(self, scout: "Batch", start: Solution) -> None:
-        """Move each λ from `start` onto the straight lines through a scout's iterates."""
-        knots = -np.append(start.lam, scout.lambdas)
+    def _follow(self, scout: "Batch", first_lambda: float) -> None:
+        knots = -np.append(first_lambda, scout.lambdas)
         shares = np.transpose([np.interp(-self.lambdas, knots, row) for row in np.eye(len(knots))])
         _, here, there = np.intersect1d(self.variants, scout.variants, return_indices=True)
         self.effects *= shares[:, :1]
         self.effects[:, here] += shares[:, 1:] @ scout.effects[:, there]
         for own, theirs in ((self.eta, scout.eta), (self.theta, scout.theta)):
             own[:] = shares @ np.vstack([own[:1], theirs])
-        self.loss.residuals(self.eta, self.residuals)
-        self._covariate_gradients = self.residuals @ self.design.basis.T
-        self._refresh(slice(None))
 
     def admit(self, variants: np.ndarray, gradients: np.ndarray) -> None:
         """Add variants to the working set, which stays in genome order."""

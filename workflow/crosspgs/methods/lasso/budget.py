@@ -57,4 +57,4 @@ def _fixed(n_people: int, n_variants: int, n_paths: int) -> float:
 
 def _packed(n_people: int, n_variants: float, dosages: bool) -> float:
     """Return the bytes of packed genotypes: for dosages, the most that they can take."""
-    return n_variants * (n_people + 2048) * (2.04 if dosages else 0.25)
+    return n_variants * (n_people + 2048) * (2.4 if dosages else 0.25)

@@ -71,9 +71,9 @@ class Curvature:
         is_large = len(variants) > ONE_PIECE and not self._is_stalled
         return (self._is_even or is_large) and not self._is_refined
 
-    def is_coupled(self, variants: np.ndarray) -> bool:
-        """Tell whether a working set's model is solved by passes over its genotypes."""
-        return len(self._shared) > 1 if self._is_even else len(variants) > ONE_PIECE
+    def is_coupled(self, size: int) -> bool:
+        """Tell whether the model of a working set of some `size` is solved by passes over it."""
+        return len(self._shared) > 1 if self._is_even else size > ONE_PIECE
 
     def move_to(self, eta: np.ndarray, *, stalled: bool = False) -> None:
         """Take the curvature at another linear predictor: person by person, if steps stalled."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,9 @@ def trace_path(
         near = scout.effects.any(axis=0) | (scout.pressure(scout.gradients, scout.variants) > _NEAR)
         near |= np.abs(gradient[scout.variants]) > _NEAR * last.lam * design.factors[scout.variants]
         entrants = np.setdiff1d(scout.variants[near], last.variants, assume_unique=True)
-        batch = Batch(design, loss, ahead, last, eta, entrants)
-        if curvature.is_coupled(
-            batch.variants
-        ):  # Each step costs, so it pays to start near the answer.
-            batch.follow(scout, last)
+        # Where each step costs a pass, it pays to start near the answer.
+        is_coupled = curvature.is_coupled(len(last.variants) + len(entrants))
+        batch = Batch(design, loss, ahead, last, eta, entrants, scout if is_coupled else None)
         while not (yield from _solve_and_check(batch, curvature, sketch, TOLERANCE)):
             pass
         track.add(fresh := batch.solutions())
@@ -138,8 +137,9 @@ def _solve_and_check(
     yield from sketch.cover(batch.residuals, batch.lambdas)
     level = 1.0 if tolerance == TOLERANCE else _NEAR
     suspects = np.setdiff1d(sketch.suspects(level), batch.variants, assume_unique=True)
-    suspects = sketch.narrow(suspects, level)
-    gradients = batch.design.matrix.correlate(batch.residuals, suspects)
+    suspects, matrix = sketch.narrow(suspects, level), batch.design.matrix
+    correlate = matrix.correlate if level == 1 else partial(matrix.correlate_digits, digits=2)
+    gradients = correlate(batch.residuals, suspects)
     pressure = batch.pressure(gradients, suspects)
     if ((pressure - 1) * batch.design.factors[suspects] <= tolerance).all() and level == 1:
         return True

@@ -1,5 +1,7 @@
 """Time each step of the product at a usual size and at ten times it, beside any peer."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -36,6 +38,7 @@ STEPS: dict[str, Callable[[int, Path], steps.Timing]] = {
 def main(names: tuple[str, ...]) -> None:
     """Print seconds on two threads for NAMES (default: all), as a Markdown table."""
     FOLDER.mkdir(parents=True, exist_ok=True)
+    subprocess.run([sys.executable, "-m", "crosspgs.warmup"], check=True)
     rows = []
     for name in names or STEPS:
         for scale in (1, 10):

@@ -10,16 +10,20 @@ from crosspgs.ancestry.building import Reference, build_map
 from crosspgs.ancestry.projection import project
 from crosspgs.core.cohort import TrainingSet
 from crosspgs.core.gwas import Gwas, LdReference
+from crosspgs.core.threads import SERIAL
 from crosspgs.core.traits import Kind, Trait
 from crosspgs.io.genotypes.bed import encode_calls, write_bed
 from crosspgs.io.genotypes.opening import open_genotypes
+from crosspgs.linalg.products import missing_per_person
+from crosspgs.methods.association.clumping import clump
 from crosspgs.methods.lasso.api import lasso_grid, lasso_path
 from crosspgs.methods.lasso.options import SolverOptions
 from crosspgs.methods.spike_slab.fitting import fit_spike_slab
+from crosspgs.qc.relatedness import SECOND_DEGREE, read_fingerprints
 
 
 def warm_up() -> None:
-    """Fit and project a cohort that is just large enough to reach every hard-call kernel."""
+    """Check, fit and project a cohort that is just large enough to reach every hard-call kernel."""
     rng, n, p = np.random.default_rng(0), 1200, 3000
     variants = pd.DataFrame(
         {"chrom": 1, "id": ".", "pos": 10**4 * np.arange(1, p + 1), "alt": "A", "ref": "C"}
@@ -32,12 +36,15 @@ def warm_up() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_bed(Path(folder, "toy.bed"), [encode_calls(calls)], variants, map(str, range(n)))
         genotypes, people = open_genotypes(Path(folder, "toy.bed")), np.arange(n)
+        missing_per_person(genotypes, people, rows := np.arange(300))
+        read_fingerprints(genotypes, people, np.arange(p)).pairs(SECOND_DEGREE, SERIAL)
+        clump(genotypes, people, rows, rng.random(len(rows)))
         lasso_path(genotypes, y, family="binomial", n_lambdas=50)
         complete = np.where(np.arange(p) < 300, 1, np.inf)
         lasso_grid(genotypes, y, np.ones((n, 2)), penalty_factors=complete, n_lambdas=10)
         training = TrainingSet(
             genotypes,
-            variants=np.arange(300),
+            variants=rows,
             samples=people,
             groups=people % 2,
             validation=people % 5 == 0,
@@ -45,7 +52,6 @@ def warm_up() -> None:
             covariates=np.empty((n, 0)),
             weights=np.ones((n, 1)),
         )
-        rows = training.variants
         reference = LdReference(genotypes, people, rows, signs=np.ones(len(rows)))
         gwas = Gwas("toy", rows, rng.normal(0, 3, len(rows)), np.full(len(rows), 1e4), reference)
         fit_spike_slab(training, SolverOptions(), rng, gwas=[gwas])

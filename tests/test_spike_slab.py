@@ -165,6 +165,7 @@ def small_blocks(monkeypatch):
     """Make the genome large enough for steps of many blocks, and for some variants to be likely."""
     for name, value in {"BLOCK": 16, "LIKELY_BLOCK": 40, "_ALL_LIKELY": 300, "_STEPS": 8}.items():
         monkeypatch.setattr(sampling, name, value)
+    monkeypatch.setattr("crosspgs.methods.spike_slab.people._SLOTS", 200)
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -22,6 +22,7 @@ from crosspgs.methods.spike_slab.traits import host_groups, standardise
 from crosspgs.stats.covariates import orthonormal_basis
 
 _PRIOR_PEOPLE = 4  # The prior of a noise variance is as from so many residuals of variance 1.
+_SLOTS = 8192  # In one task of a projection: enough to repay waking a thread.
 
 
 class Columns(NamedTuple):
@@ -158,8 +159,19 @@ class PeopleSource:
         """Take each group's own fit of the covariates out of rows of slots."""
         values = values.astype(np.float32, copy=False)
         for basis, span in zip(self._bases, self._spans, strict=True):
-            values[:, span] -= values[:, span] @ basis.T @ basis
+            _project_out(values[:, span], basis, self._workers)
         return values
+
+
+def _project_out(rows: np.ndarray, basis: np.ndarray, workers: Workers) -> None:
+    """Subtract each row's fit on an orthonormal basis, in parts that threads do not change."""
+    parts = [slice(start, start + _SLOTS) for start in range(0, basis.shape[1], _SLOTS)]
+    along = sum(workers.map(lambda part: rows[:, part] @ basis[:, part].T, parts))
+
+    def subtract(part: slice) -> None:
+        rows[:, part] -= along @ basis[:, part]
+
+    workers.map(subtract, parts)
 
 
 def _covariate_basis(

@@ -98,6 +98,10 @@ class Emitter:
         if "avx512vbmi2" in CPU_FEATURES:
             listed = build.lshr(self.load(pointer, I64(0), CHARS), shifts)
             return self.call(f"llvm.x86.avx512.mask.expand.v{BYTES}i8", CHARS, listed, rest, marked)
+        if BYTES == 16:  # For NEON, LLVM would move the marks one at a time.
+            copies = self.pick(build.bitcast(marks, ir.VectorType(I8, 2)), [0] * 8 + [1] * 8)
+            bits = ir.Constant(CHARS, [1 << lane % 8 for lane in range(BYTES)])
+            marked = build.icmp_unsigned("==", build.and_(copies, bits), bits)
         counts, zero = build.sext(marked, CHARS), ir.Constant(CHARS, None)
         for step in (1, 2, 4, 8):  # Minus the marks so far, within each 16 lanes.
             order = [lane - step if lane % 16 >= step else BYTES for lane in range(BYTES)]

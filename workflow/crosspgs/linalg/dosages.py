@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from crosspgs.io.genotypes.dosages import DOSAGE_UNIT
 from crosspgs.linalg.jit import inlined, kernel
@@ -16,7 +17,18 @@ _SPARE = 64  # Bytes that unpacking may load past the last exception.
 
 def most_lines(width: int) -> int:
     """Return how many rows of LINE words the dosages of `width` slots take at the most."""
-    return -(-(4 + 4 * RECORD * (width // STRIPE) + 2 * width + _SPARE) // (4 * LINE))
+    return _lines(width, n_exceptions=width)
+
+
+@register_jitable
+def _lines(width: int, n_exceptions: int) -> int:
+    return -(-(_first_place(width) + 2 * n_exceptions + _SPARE) // (4 * LINE))
+
+
+@register_jitable
+def _first_place(width: int) -> int:
+    """Return the bytes before a variant's first coarse one."""
+    return 4 * (1 + RECORD * (width // STRIPE))
 
 
 @kernel
@@ -31,11 +43,12 @@ def pack_dosages(
 ) -> np.ndarray:
     """Pack `dosages[rows][:, samples]` one after another into words, and return their lines."""
     width, lengths, done = len(samples), np.empty(len(rows), np.int64), 0
+    # `_list_exceptions` reads one past the line, and writes up to seven past the list.
     line, listed = np.zeros(width + 1, np.uint16), np.empty(width + 8, np.uint16)
     calls, is_fraction = np.empty(width, np.uint8), np.empty(width, np.uint8)
     eight_calls, eight_fractions = calls.view(np.uint64), is_fraction.view(np.uint64)
     fours, sums = line[:width].view(np.uint64), np.empty(4, np.int64)
-    first_place = 4 + 4 * RECORD * (width // STRIPE)
+    first_place = _first_place(width)
     for j in range(len(rows)):
         source, words, count = dosages[rows[j]], out[done:], 0
         for i in range(len(fours)):
@@ -61,7 +74,7 @@ def pack_dosages(
             tallies[3, group, j] = sums[3] / (BYTE_UNIT * DOSAGE_UNIT) ** 2
         words[0], lists = count, words.view(np.uint8)[first_place:]
         _split(listed[:count], lists, lists[count:])
-        lengths[j] = -(-(first_place + 2 * count + _SPARE) // (4 * LINE))
+        lengths[j] = _lines(width, count)
         done += LINE * lengths[j]
     return lengths
 

@@ -196,8 +196,7 @@ class Emitter:
                 continue
             step = 2 if lanes * len(vectors) > wanted else 1
             orders = [list(range(odd, 2 * lanes, step)) for odd in range(step)]
-            masks = [ir.Constant(ir.VectorType(I32, len(order)), order) for order in orders]
             pairs = zip(vectors[::2], vectors[1::2], strict=True)
-            parts = [[self.builder.shuffle_vector(a, b, mask) for mask in masks] for a, b in pairs]
+            parts = [[self.pick(a, order, b) for order in orders] for a, b in pairs]
             vectors = [self.add(*part) if step == 2 else part[0] for part in parts]
         return vectors[0]

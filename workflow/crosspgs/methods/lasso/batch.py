@@ -68,9 +68,9 @@ class Batch:
         self.theta, self.eta = (np.tile(row, (len(lambdas), 1)) for row in (start.theta, eta))
         if scout:
             self._follow(scout, start.lam)
-        self.residuals = design.layout.zeros(len(lambdas))
-        loss.residuals(self.eta, self.residuals)
-        distinct, shape = (self.residuals, 1) if scout else (self.residuals[:1], (len(lambdas), 1))
+        distinct = loss.residuals(self.eta if scout else eta[None])
+        self.residuals, shape = design.layout.zeros(len(lambdas)), (1 if scout else len(lambdas), 1)
+        self.residuals[:] = distinct
         self.gradients = np.tile(design.matrix.correlate(distinct, self.variants), shape)
         self._covariate_gradients = np.tile(distinct @ design.basis.T, shape)
 

@@ -164,7 +164,7 @@ class PeopleSource:
 
 
 def _project_out(rows: np.ndarray, basis: np.ndarray, workers: Workers) -> None:
-    """Subtract each row's fit on an orthonormal basis, in parts that threads do not change."""
+    """Subtract each row's fit on an orthonormal basis, in the same parts for any threads."""
     parts = [slice(start, start + _SLOTS) for start in range(0, basis.shape[1], _SLOTS)]
     along = sum(workers.map(lambda part: rows[:, part] @ basis[:, part].T, parts))
 
